@@ -1,0 +1,190 @@
+"""The tree that a regex or a schema becomes before an engine sees it.
+
+It says only which strings match: groups, laziness, flags and escapes are gone.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from math import inf
+from typing import Literal
+
+from playground.constraints import charsets
+from playground.constraints.charsets import CharSet
+from playground.errors import Span
+
+
+class Expression:
+    """`width` is the shortest and longest match. `size` counts atoms, with each counted repeat written out."""
+
+    @property
+    def children(self) -> tuple["Expression", ...]:
+        return ()
+
+    @cached_property
+    def width(self) -> tuple[float, float]:
+        match self:
+            case Chars():
+                return 1, 1
+            case Sequence(items):
+                return sum(i.width[0] for i in items), sum(i.width[1] for i in items)
+            case Choice(branches) if branches:
+                return min(b.width[0] for b in branches), max(b.width[1] for b in branches)
+            case Repeat(item, least, most) if most != 0 and item.width[1] > 0:
+                return least * float(item.width[0]), inf if most is None else most * float(item.width[1])
+        return 0, 0
+
+    @cached_property
+    def size(self) -> int:
+        inner = max(1, sum(child.size for child in self.children))
+        return inner * max(self.least, self.most or 1) if isinstance(self, Repeat) else inner
+
+    def walk(self) -> Iterator["Expression"]:
+        """Each distinct node once, in reading order."""
+        seen, stack = set(), [self]
+        while stack:
+            if (node := stack.pop()) not in seen:
+                seen.add(node)
+                yield node
+                stack.extend(reversed(node.children))
+
+
+@dataclass(frozen=True, eq=False)
+class Chars(Expression):
+    """One character from a set. `label` is the set as it was typed."""
+
+    chars: CharSet
+    label: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Sequence(Expression):
+    items: tuple[Expression, ...]
+
+    @property
+    def children(self) -> tuple[Expression, ...]:
+        return self.items
+
+
+@dataclass(frozen=True, eq=False)
+class Choice(Expression):
+    branches: tuple[Expression, ...]
+
+    @property
+    def children(self) -> tuple[Expression, ...]:
+        return self.branches
+
+
+@dataclass(frozen=True, eq=False)
+class Repeat(Expression):
+    item: Expression
+    least: int
+    most: int | None
+
+    @property
+    def children(self) -> tuple[Expression, ...]:
+        return (self.item,)
+
+
+@dataclass(frozen=True, eq=False)
+class Look(Expression):
+    """A test on the text ahead of or behind this point. It consumes nothing."""
+
+    body: Expression
+    ahead: bool
+    positive: bool
+    span: Span = (0, 0)
+
+    @property
+    def children(self) -> tuple[Expression, ...]:
+        return (self.body,)
+
+
+AnchorKind = Literal["start", "end", "dollar", "line_start", "line_end", "boundary", "no_boundary"]
+
+
+@dataclass(frozen=True, eq=False)
+class Anchor(Expression):
+    """`^`, `$`, `\\b` and their kin. `word` holds what `\\w` means here."""
+
+    kind: AnchorKind
+    span: Span
+    word: CharSet = ()
+
+
+EMPTY = Sequence(())
+NOTHING = Choice(())
+ANY = Chars(charsets.EVERYTHING)
+ANY_TEXT = Repeat(ANY, 0, None)
+NEWLINE = Chars(charsets.of("\n"))
+
+
+def sequence(*items: Expression) -> Expression:
+    flat = [part for item in items for part in (item.items if isinstance(item, Sequence) else (item,))]
+    if NOTHING in flat:
+        return NOTHING
+    return flat[0] if len(flat) == 1 else Sequence(tuple(flat)) if flat else EMPTY
+
+
+def choice(branches: Iterable[Expression]) -> Expression:
+    live = [branch for branch in branches if branch is not NOTHING]
+    return live[0] if len(live) == 1 else Choice(tuple(live)) if live else NOTHING
+
+
+def repeat(item: Expression, least: int = 0, most: int | None = None) -> Expression:
+    if most is not None and least > most:
+        return NOTHING
+    if item is NOTHING:
+        return NOTHING if least else EMPTY
+    return EMPTY if most == 0 or item is EMPTY else Repeat(item, least, most)
+
+
+def optional(item: Expression) -> Expression:
+    return repeat(item, 0, 1)
+
+
+def literal(text: str) -> Expression:
+    return sequence(*(Chars(charsets.of(character)) for character in text))
+
+
+def map_atoms(expression: Expression, change: Callable[[Expression], Expression]) -> Expression:
+    """The same expression with each set, anchor and lookaround replaced."""
+    match expression:
+        case Sequence(items):
+            return sequence(*(map_atoms(item, change) for item in items))
+        case Choice(branches):
+            return choice(map_atoms(branch, change) for branch in branches)
+        case Repeat(item, least, most):
+            return repeat(map_atoms(item, change), least, most)
+    return change(expression)
+
+
+def assertions(expression: Expression) -> list[Look | Anchor]:
+    return [node for node in expression.walk() if isinstance(node, Look | Anchor)]
+
+
+def rust_class(chars: CharSet) -> str:
+    body = "".join(rf"\x{{{low:x}}}" + rf"-\x{{{high:x}}}" * (high > low) for low, high in chars)
+    return f"[{body}]" if body else r"[^\s\S]"
+
+
+def _spell_chars(atom: Expression) -> str:
+    if not isinstance(atom, Chars):
+        raise TypeError(f"An engine was handed an unresolved {type(atom).__name__}.")
+    return rust_class(atom.chars)
+
+
+def to_rust(expression: Expression, spell: Callable[[Expression], str] = _spell_chars) -> str:
+    """Write the expression in the plain subset of Rust's regex syntax on which both engines agree with Python."""
+    match expression:
+        case Sequence(items):
+            return "".join(to_rust(item, spell) for item in items)
+        case Choice(branches) if branches:
+            return "(?:" + "|".join(to_rust(branch, spell) for branch in branches) + ")"
+        case Choice():
+            return spell(Chars(()))
+        case Repeat(item, least, most):
+            inner = to_rust(item, spell)
+            grouped = f"(?:{inner})" if isinstance(item, Sequence | Repeat) else inner
+            return f"{grouped}{{{least},{'' if most is None else most}}}"
+    return spell(expression)

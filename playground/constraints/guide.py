@@ -1,0 +1,72 @@
+"""The guide: one sequence's cursor over a constraint. Both engines implement it, and decoding knows nothing else."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from playground.constraints import charsets
+from playground.constraints.charsets import CharSet
+
+Mask = NDArray[np.bool_]
+
+_NAMES = {r"\d": "a digit", "[0-9]": "a digit", r"\s": "white space", r"\w": "a word character", " ": "a space"}
+
+
+class Tokens(Protocol):
+    """What a guide needs to know of a model: each token's bytes (none for a special one), and its end tokens."""
+
+    @property
+    def tokens(self) -> Sequence[bytes]: ...
+
+    @property
+    def end_ids(self) -> tuple[int, ...]: ...
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How far some text gets under a constraint. `expected` says in words what could come at that point."""
+
+    accepted: int
+    complete: bool
+    expected: str
+
+
+class Guide(Protocol):
+    @property
+    def state(self) -> int | None:
+        """The automaton's state after the last whole character, if there is an automaton."""
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether the text so far meets the constraint. More text may still be allowed."""
+
+    def allowed(self) -> Mask:
+        """One flag per token. End tokens are allowed exactly when the guide is complete."""
+
+    def advance(self, token: int) -> None:
+        """Move past an allowed token."""
+
+    def skip(self, data: bytes) -> None:
+        """Move past allowed text, however it would be split into tokens."""
+
+    def forced(self, after: bytes = b"") -> bytes:
+        """The bytes that must come next, once `after` is written."""
+
+    def read(self, data: bytes) -> Reading:
+        """Try bytes from here, without moving. `accepted` counts bytes."""
+
+    def fork(self) -> "Guide": ...
+
+
+def in_words(chars: CharSet, label: str, may_end: bool) -> str:
+    """What may come next, as in "a digit or the end". `label` names `chars`."""
+    if not chars:
+        return "the end" if may_end else "something that no text can give"
+    if charsets.count(chars) == 1:
+        words = _NAMES.get(chr(chars[0][0]), f"`{charsets.visible(chr(chars[0][0]))}`")
+    else:
+        words = _NAMES.get(label) or ("any character" if label == "any" else f"one of `{label}`")
+    return words + " or the end" * may_end

@@ -1,0 +1,129 @@
+"""Run a function in a worker process, under a cap on time and memory.
+
+Native compilers can hang or abort, and `re` can backtrack for ever; no `except` catches either. Workers are plain
+subprocesses, not `multiprocessing` ones, so they never import the caller's `__main__`.
+"""
+
+import atexit
+import contextlib
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from typing import IO, Any, TypeVar, cast
+
+from playground.limits import Limits
+
+Result = TypeVar("Result")
+
+_MOST_WORKERS = 4
+_START_SECONDS = 120
+
+
+class WorkerLost(Exception):
+    """The call was ended from outside. Its text completes the sentence "It ..."."""
+
+
+class Worker:
+    def __init__(self) -> None:
+        environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": os.pathsep.join(map(str, sys.path))}
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "playground.constraints.worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=environment,
+        )
+        self.requests, self.replies = cast(IO[bytes], self.process.stdin), cast(IO[bytes], self.process.stdout)
+        self.ready = False
+
+    def call(self, request: bytes, seconds: float) -> tuple[bool, Any]:
+        """Whether the function returned, and its result or exception. Start-up doesn't count against `seconds`."""
+        if not self.ready:
+            self.ready = self._exchange(b"", _START_SECONDS)
+        return cast(tuple[bool, Any], self._exchange(request, seconds))
+
+    def _exchange(self, request: bytes, seconds: float) -> Any:
+        timer = threading.Timer(seconds, self.process.kill)
+        timer.daemon = True
+        timer.start()
+        try:
+            self.requests.write(request)
+            self.requests.flush()
+            return pickle.load(self.replies)
+        except (EOFError, OSError, pickle.UnpicklingError):
+            timer.join(0.05)
+            if timer.is_alive():
+                raise WorkerLost("ran out of memory or crashed") from None
+            raise WorkerLost(f"took more than {seconds:g} s") from None
+        finally:
+            timer.cancel()
+
+    def close(self) -> None:
+        self.process.kill()
+        self.process.wait()
+        for pipe in (self.requests, self.replies):
+            with contextlib.suppress(OSError):
+                pipe.close()
+
+
+class _Pool:
+    """Warm workers. There are several, so that one slow pattern doesn't hold up everyone's typing."""
+
+    def __init__(self) -> None:
+        self.idle: list[Worker] = []
+        self.lock = threading.Lock()
+        self.slots = threading.Semaphore(_MOST_WORKERS)
+
+    def take(self) -> Worker:
+        with self.lock:
+            while self.idle:
+                if (worker := self.idle.pop()).process.poll() is None:
+                    return worker
+                worker.close()
+        return Worker()
+
+    def give(self, worker: Worker) -> None:
+        with self.lock:
+            # The warmest worker is taken first.
+            self.idle.insert(len(self.idle) if worker.ready else 0, worker)
+
+    def close(self) -> None:
+        with self.lock:
+            while self.idle:
+                self.idle.pop().close()
+
+
+_pool = _Pool()
+atexit.register(_pool.close)
+if hasattr(os, "register_at_fork"):
+    # A forked child must not share its parent's pipes.
+    os.register_at_fork(after_in_child=lambda: _Pool.__init__(_pool))
+
+
+def warm_up(count: int = 2) -> None:
+    """Start workers ahead of the first request."""
+    for _ in range(count - len(_pool.idle)):
+        _pool.give(Worker())
+
+
+def isolated(function: Callable[..., Result], *arguments: Any, limits: Limits, seconds: float | None = None) -> Result:
+    """Return `function(*arguments)` or raise what it raises. Raises WorkerLost if it passes a cap or crashes."""
+    seconds = seconds or limits.compile_seconds
+    request = pickle.dumps((function, arguments, seconds, limits.compile_megabytes))
+    with _pool.slots:
+        worker = _pool.take()
+        try:
+            returned, value = worker.call(request, seconds)
+        except BaseException:
+            worker.close()
+            _pool.give(Worker())
+            raise
+        _pool.give(worker)
+    if returned:
+        return cast(Result, value)
+    if isinstance(value, MemoryError | RecursionError):
+        raise WorkerLost("ran out of memory")
+    raise value

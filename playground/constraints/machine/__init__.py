@@ -1,0 +1,1 @@
+"""The finite-state engine: expression -> automaton -> token masks."""

@@ -1,0 +1,111 @@
+"""What would go wrong if the same constraint were handed to Outlines as shipped. This runs in the worker process."""
+
+import copy
+import json
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+from outlines_core import Index, Vocabulary
+from outlines_core.json_schema import build_regex_from_schema
+
+from playground.constraints import charsets
+from playground.constraints.machine.automaton import Automaton
+from playground.constraints.schema.subschemas import subschemas
+from playground.errors import Diagnostic
+
+_MOST_TRIALS = 200
+_ALWAYS_LIMITING = {
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "maxLength", "pattern", "format"),
+    *("maxItems", "contains", "maxProperties", "patternProperties", "propertyNames", "not", "if"),
+    *("dependencies", "dependentRequired", "dependentSchemas"),
+}
+_LIMITING_IF_SET = {"minLength", "minItems", "minProperties", "uniqueItems"}
+
+
+def regex_portability(source: str, automaton: Automaton) -> list[Diagnostic]:
+    """Search both automata together for the shortest text that ours accepts and Outlines' loses."""
+    whole = (0, len(source))
+    plain = [automaton.example_of(symbol) for symbol in {s for row in automaton.moves for s in row}]
+    rare = [chr(low) for chars in automaton.alphabet.members[1:] for low, _ in chars[:8]]
+    try:
+        stock = _StockIndex(source, plain + rare)
+    except ValueError:
+        return [Diagnostic("hint", "Outlines as shipped refuses this pattern, though it runs here.", whole)]
+    lost = _shortest_lost(automaton, stock, sorted(plain))
+    if lost is None and (lost := _shortest_lost(automaton, stock, sorted(plain) + rare)) is None:
+        return []
+    example = f"`{charsets.visible(lost)}`" if lost else "the empty text"
+    message = f"Outlines as shipped can never produce {example}"
+    if len(lost) > 1 and _StockIndex(source, [*plain, *rare, lost]).accepts([lost]):
+        message += " unless one of the model's tokens happens to span the place where it gets stuck"
+    return [Diagnostic("hint", f"{message}. This pattern matches it, and here it is allowed.", whole)]
+
+
+class _StockIndex:
+    def __init__(self, source: str, pieces: list[str]) -> None:
+        self.ids = {piece: number for number, piece in enumerate(dict.fromkeys([*map(chr, range(0x80)), *pieces]))}
+        tokens = {piece.encode(): [number] for piece, number in self.ids.items()}
+        try:
+            self.index = Index(source, Vocabulary(len(tokens), tokens))
+        except ValueError:
+            # It may only lack a token for a character that it reads differently; single bytes spell them all.
+            tokens |= {bytes([byte]): [len(tokens) + byte] for byte in range(0x80, 0x100)}
+            self.index = Index(source, Vocabulary(len(tokens) + 0x100, tokens))
+        self.start: int = self.index.get_initial_state()
+
+    def step(self, state: int | None, piece: str) -> int | None:
+        return None if state is None else self.index.get_next_state(state, self.ids[piece])
+
+    def is_final(self, state: int | None) -> bool:
+        return state is not None and bool(self.index.is_final_state(state))
+
+    def accepts(self, pieces: list[str]) -> bool:
+        step: Callable[[int | None, str], int | None] = self.step
+        return self.is_final(reduce(step, pieces, self.start))
+
+
+def _shortest_lost(automaton: Automaton, stock: _StockIndex, characters: list[str]) -> str | None:
+    symbols = {character: automaton.alphabet.class_of(ord(character)) for character in characters}
+    texts: dict[tuple[int, int | None], str] = {(0, stock.start): ""}
+    queue = list(texts)
+    for ours, theirs in queue:
+        if ours in automaton.accepting and not stock.is_final(theirs):
+            return texts[ours, theirs]
+        for character, symbol in symbols.items():
+            if symbol in automaton.moves[ours]:
+                pair = (automaton.moves[ours][symbol], stock.step(theirs, character))
+                if pair not in texts:
+                    texts[pair] = texts[ours, theirs] + character
+                    queue.append(pair)
+    return None
+
+
+def schema_portability(schema: Any) -> list[Diagnostic]:
+    """A keyword is ignored if Outlines builds the same regex without it."""
+    schema = copy.deepcopy(schema)
+    if (regex := _stock_regex(schema)) is None:
+        return [Diagnostic("hint", "Outlines as shipped refuses this schema, though it runs here.", pointer="")]
+    trials = [
+        (pointer, node, keyword)
+        for pointer, node in subschemas(schema)
+        for keyword, value in node.items()
+        if keyword in _ALWAYS_LIMITING or (keyword in _LIMITING_IF_SET and value)
+    ]
+    ignored: dict[str, str] = {}
+    for pointer, node, keyword in trials[:_MOST_TRIALS]:
+        value = node.pop(keyword)
+        if _stock_regex(schema) == regex:
+            ignored.setdefault(keyword, f"{pointer}/{keyword}")
+        node[keyword] = value
+    if not ignored:
+        return []
+    message = f"Outlines as shipped would ignore {', '.join(f'`{keyword}`' for keyword in ignored)} in this schema."
+    return [Diagnostic("hint", message, pointer=next(iter(ignored.values())))]
+
+
+def _stock_regex(schema: Any) -> str | None:
+    try:
+        return str(build_regex_from_schema(json.dumps(schema)))
+    except (ValueError, TypeError):
+        return None

@@ -1,0 +1,1 @@
+"""Python regex text -> an expression, with diagnostics and fixes."""

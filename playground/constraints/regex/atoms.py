@@ -1,0 +1,137 @@
+"""One character class or escape: where it ends, and what to say when it is written in another dialect."""
+
+import re
+import sys
+import unicodedata
+import warnings
+from functools import cache
+from itertools import groupby
+
+from playground.constraints import charsets
+from playground.constraints.charsets import CharSet
+from playground.constraints.regex.problems import Edit, Problem, apply_changes, replacing
+from playground.errors import Span
+
+CLASS = re.compile(r"\[\^?+\]?+(?:\\.|[^\]\\])*+\]", re.DOTALL)
+ESCAPE = re.compile(
+    r"\\(?:[xNpPu]\{[^}]*\}|[pP][A-Za-z]|x[0-9a-fA-F]{0,2}|u[0-9a-fA-F]{0,4}|U[0-9a-fA-F]{0,8}"
+    r"|0[0-7]{0,2}|[0-7]{3}|.)",
+    re.DOTALL,
+)
+_PROPERTY = re.compile(r"\\([pP])(?:\{(\w+)\}|([A-Z]))")
+_BRACED_CODE = re.compile(r"\\[xu]\{([0-9a-fA-F]{1,6})\}")
+_POSIX_CLASS = re.compile(r"\[\^?(?:\[:[a-z]+:\]|\\.|[^\]\\])*+\]")
+_POSIX = {
+    "alpha": "A-Za-z",
+    "alnum": "A-Za-z0-9",
+    "blank": r" \t",
+    "cntrl": r"\x00-\x1f\x7f",
+    "digit": "0-9",
+    "graph": "!-~",
+    "lower": "a-z",
+    "print": " -~",
+    "punct": r"!-/:-@\[-`{-~",
+    "space": r" \t\n\r\f\v",
+    "upper": "A-Z",
+    "word": "A-Za-z0-9_",
+    "xdigit": "0-9A-Fa-f",
+}
+_LONG_NAMES = {"Letter": "L", "Number": "N", "Punctuation": "P", "Symbol": "S", "Mark": "M", "Separator": "Z"}
+_SHORT_FORMS = {r"\p{L}": r"[^\W\d_]", r"\pL": r"[^\W\d_]", r"\p{Nd}": r"\d", r"\P{Nd}": r"\D"}
+
+
+def bad_atom(atom: str, span: Span, error: re.error) -> Problem:
+    """Explain an atom that `re` refuses."""
+    if re.search(r"\\[pP]", atom) and error.msg.startswith("bad escape"):
+        message = r"Python's `re` has no Unicode properties such as `\p{L}`. List the characters in a class instead."
+        rewritten = _SHORT_FORMS.get(atom) or in_python_syntax(atom)
+        return Problem("error", message, span, replacing(span, rewritten, "Rewrite it for Python"))
+    if _BRACED_CODE.search(atom):
+        message = r"Python writes a code point as `\u00e9` or `\U0001F99C`, without braces."
+        return Problem("error", message, span, replacing(span, in_python_syntax(atom), "Rewrite it for Python"))
+    if error.msg.startswith("bad character range"):
+        bounds = error.msg.removeprefix("bad character range ")
+        message = (
+            f"`{bounds}` is not a range: a range runs from one character up to a later one. "
+            r"For a plain dash, write `\-`."
+        )
+        rewritten = re.sub(r"(?<=\\[dDsSwW])-|-(?=\\[dDsSwW])", r"\\-", atom)
+        return Problem("error", message, span, replacing(span, rewritten, "Escape the -", translates=True))
+    if error.msg.startswith("bad escape"):
+        escape = error.msg.removeprefix("bad escape ")
+        return Problem("error", rf"`{escape}` means nothing in Python's `re`. For a backslash, write `\\`.", span)
+    return Problem("error", f"Python's `re` can't read this: {error.msg}.", span)
+
+
+def in_python_syntax(atom: str) -> str:
+    r"""The atom with `\p{..}` and `\x{..}` spelled out exactly, as far as they are known."""
+
+    def rewrite(escape: re.Match[str]) -> str:
+        if code := _BRACED_CODE.fullmatch(escape[0]):
+            return rf"\U{int(code[1], 16):08x}"
+        named = _PROPERTY.fullmatch(escape[0])
+        if not named or not (chars := _category(named[2] or named[3])):
+            return escape[0]
+        body = charsets.class_body(chars if named[1] == "p" else charsets.complement(chars))
+        return body if atom.startswith("[") else f"[{body}]"
+
+    return ESCAPE.sub(rewrite, atom)
+
+
+def _category(name: str) -> CharSet:
+    prefix = _LONG_NAMES.get(name, name)
+    return charsets.from_ranges(span for category, span in _category_runs() if category.startswith(prefix))
+
+
+@cache
+def _category_runs() -> list[tuple[str, tuple[int, int]]]:
+    runs, start = [], 0
+    for category, members in groupby(map(unicodedata.category, map(chr, range(sys.maxunicode + 1)))):
+        length = len(list(members))
+        runs.append((category, (start, start + length - 1)))
+        start += length
+    return runs
+
+
+def class_warning(source: str, span: Span) -> Problem | None:
+    """Warn of a class that Python reads differently from how other dialects do."""
+    meant = _POSIX_CLASS.match(source, span[0])
+    names = [n for n in re.finditer(r"\[:([a-z]+):\]", meant[0] if meant else "") if n[1] in _POSIX]
+    if meant and names:
+        rewritten = apply_changes(meant[0], [(name.span(), _POSIX[name[1]]) for name in names])
+        rewritten = rewritten if names[0].start() else f"[{rewritten}]"
+        message = (
+            f"Python has no POSIX classes. It reads `{source[span[0] : span[1]]}` as one of the characters "
+            "listed, and what follows as plain text."
+        )
+        return Problem("warning", message, meant.span(), replacing(meant.span(), rewritten, f"Write {rewritten}"))
+    if operator := re.search(r"&&|(?<=\w)--(?=[\w\[])", source[span[0] : span[1]]):
+        message = f"Python has no set operations in a class: `{operator[0]}` stands for plain characters here."
+        return Problem("warning", message, span)
+    return None
+
+
+def digit_hint(atoms: list[tuple[Span, str]]) -> Problem | None:
+    r"""One hint for all the atoms that hold a Unicode `\d`."""
+    changes = []
+    for (start, _), atom in atoms:
+        digits = "0-9" if atom.startswith("[") else "[0-9]"
+        if not atom.startswith("[^"):
+            found = [e for e in ESCAPE.finditer(atom) if e[0] == r"\d"]
+            changes += [((start + e.start(), start + e.end()), digits) for e in found]
+    if not changes:
+        return None
+    message = r"`\d` admits the digits of every script, such as `٣` and `５`. `[0-9]` admits only these ten."
+    return Problem("hint", message, changes[0][0], Edit("Use [0-9]", tuple(changes)))
+
+
+def python_error(pattern: str) -> re.error | None:
+    """What `re` has against the pattern, if anything."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            re.compile(pattern)
+    except re.error as error:
+        return error
+    except (OverflowError, RecursionError, ValueError) as error:
+        return re.error(str(error))
+    return None

@@ -1,0 +1,1 @@
+"""JSON Schema text -> a normal form that both engines read, with diagnostics."""

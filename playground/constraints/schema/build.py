@@ -1,0 +1,142 @@
+"""Compile schema text for one engine. This runs in the worker process."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from playground.constraints import grammar
+from playground.constraints.compiled import Compiled, Engine, Unsuitable
+from playground.constraints.expression import Expression
+from playground.constraints.machine.automaton import Automaton
+from playground.constraints.machine.graph import TooLarge
+from playground.constraints.regex.problems import apply_changes
+from playground.constraints.schema.fields import FieldMap, expand_fields
+from playground.constraints.schema.filling import make_strict, require_fields
+from playground.constraints.schema.metaschema import Finding, check_metaschema, unwrap
+from playground.constraints.schema.normal_form import NormalForm
+from playground.constraints.schema.patterns import translate_patterns
+from playground.constraints.schema.reader import Parsed, read_json
+from playground.constraints.schema.relax import relax
+from playground.constraints.schema.subschemas import Node, children
+from playground.constraints.schema.translate import to_expression
+from playground.errors import ConstraintError, Diagnostic
+from playground.limits import Limits, past_limit
+
+
+@dataclass(frozen=True)
+class SchemaSource:
+    text: str
+    strict: bool = False
+    score_enums: bool = False
+
+
+def build_schema(source: SchemaSource, engine: Engine, limits: Limits) -> Compiled:
+    parsed = read_json(source.text, limits)
+    schema, inside = unwrap(parsed.value)
+    report = _Report(source.text, parsed, inside)
+    report.add(_too_deep(schema, limits))
+    fields, field_findings = expand_fields(schema, limits)
+    document, findings = check_metaschema(schema)
+    report.add(field_findings + findings + translate_patterns(schema, limits))
+    normal = NormalForm(document, fields, source.score_enums, limits)
+    report.add(normal.findings)
+    report.add(relax(normal.schema))
+    require_fields(normal.schema, normal.fields)
+    if source.strict:
+        make_strict(normal.schema)
+
+    # Schemas written for a model seldom name a draft, and mean their list of properties to be complete.
+    names_draft = isinstance(schema, dict) and "$schema" in schema
+    if engine == "outlines":
+        compiled = _for_outlines(to_expression(normal.schema, to_the_letter=names_draft), limits)
+    else:
+        compiled = _for_llguidance(normal.schema)
+    if isinstance(compiled, str):
+        cause = [replace(finding, severity="error") for finding in normal.contradictions]
+        filled = " with every property filled" * source.strict
+        raise report.failure(cause or [Finding("error", f"No JSON value meets this schema{filled}{compiled}.", "")])
+    report.add(normal.contradictions)
+    field_map = FieldMap(normal.schema, tuple(normal.fields)) if normal.fields else None
+    return replace(compiled, diagnostics=report.diagnostics(), document=document, fields=field_map)
+
+
+def _for_outlines(expression: Expression, limits: Limits) -> Compiled | str:
+    """A string stands for a schema that nothing meets, and holds what the engine says of it."""
+    try:
+        automaton = Automaton.of(expression, limits.states)
+    except TooLarge:
+        raise Unsuitable(f"its state machine would pass the limit of {limits.states:,} states") from None
+    return Compiled((), automaton) if automaton.accepting else ""
+
+
+def _for_llguidance(schema: Node) -> Compiled | str:
+    text = grammar.schema_grammar(schema)
+    reason = grammar.grammar_error(text)
+    if reason and "Unsatisfiable schema" in reason:
+        return reason.partition("Unsatisfiable schema")[2]
+    if reason:
+        raise Unsuitable(reason)
+    return "" if grammar.matches_nothing(text) or not _can_end(schema) else Compiled((), grammar=text)
+
+
+def _can_end(schema: Node) -> bool:
+    """False if every document must contain another for ever, which llguidance doesn't notice."""
+    finite: set[str] = set()
+
+    def ends(node: Node) -> bool:
+        needed = {
+            "object": [node.get("properties", {}).get(name, {}) for name in node.get("required", ())],
+            "array": [*node.get("prefixItems", ()), node.get("items", {})][: node.get("minItems", 0)],
+        }
+        return (
+            ("$ref" not in node or node["$ref"].split("/")[-1] in finite)
+            and all(map(ends, node.get("allOf", ())))
+            and ("anyOf" not in node or any(map(ends, node["anyOf"])))
+            and any(all(map(ends, needed.get(name, ()))) for name in node.get("type", ["null"]))
+        )
+
+    while fresh := {name for name, node in schema["$defs"].items() if name not in finite and ends(node)}:
+        finite |= fresh
+    return ends(schema)
+
+
+def _too_deep(schema: Any, limits: Limits) -> list[Finding]:
+    level = [("", schema)] if isinstance(schema, dict) else []
+    for _ in range(limits.schema_depth):
+        level = [child for pointer, node in level for child in children(node, pointer)]
+    message = past_limit("The schema has too many levels", "schema_depth", limits)
+    return [Finding("error", message, pointer) for pointer, _ in level[:1]]
+
+
+class _Report:
+    """Collects findings, places them in the text, and stops at the end of a stage that found an error."""
+
+    def __init__(self, text: str, parsed: Parsed, inside: str) -> None:
+        self.text, self.parsed, self.inside = text, parsed, inside
+        self.findings: list[Finding] = []
+
+    def add(self, findings: list[Finding]) -> None:
+        if any(finding.severity == "error" for finding in findings):
+            raise self.failure(findings)
+        self.findings += findings
+
+    def failure(self, findings: list[Finding]) -> ConstraintError:
+        self.findings += findings
+        return ConstraintError(self.diagnostics())
+
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        return (*self.parsed.diagnostics, *map(self.placed, dict.fromkeys(self.findings)))
+
+    def placed(self, finding: Finding) -> Diagnostic:
+        diagnostic = Diagnostic(finding.severity, finding.message, self.span(finding), self.inside + finding.pointer)
+        if finding.replacement is None:
+            return diagnostic
+        # A fix must compile, so it cures the other errors too.
+        cured = [finding, *(other for other in self.findings if other.severity == "error")]
+        fix = apply_changes(self.text, [(self.span(f), f.replacement) for f in cured if f.replacement is not None])
+        return replace(diagnostic, fix=fix, fix_label=finding.label)
+
+    def span(self, finding: Finding) -> tuple[int, int]:
+        pointer = self.inside + finding.pointer
+        while pointer not in self.parsed.values:
+            pointer = pointer.rpartition("/")[0]
+        return (self.parsed.keys if finding.at_key and pointer in self.parsed.keys else self.parsed.values)[pointer]

@@ -1,0 +1,134 @@
+"""Check a schema against the metaschema of its draft, and catch what is legal but probably not meant."""
+
+import difflib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from jsonschema.exceptions import ValidationError, best_match
+
+from playground.constraints.schema.document import DRAFTS, Document
+from playground.constraints.schema.subschemas import pointer_to, subschemas
+from playground.errors import Severity
+
+KEYWORDS = frozenset().union(*(draft.VALIDATORS for draft in DRAFTS.values()), {"then", "else"})
+_NOTES = {
+    *("$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$comment", "$defs", "definitions"),
+    *("title", "description", "default", "examples", "deprecated", "readOnly", "writeOnly", "$vocabulary"),
+    *("minContains", "maxContains", "contentEncoding", "contentMediaType", "contentSchema"),
+}
+_TYPES = ["string", "integer", "number", "boolean", "null", "array", "object"]
+_TYPE_ALIASES = {
+    **{"str": "string", "text": "string", "int": "integer", "float": "number", "double": "number"},
+    **{"bool": "boolean", "none": "null", "list": "array", "dict": "object"},
+}
+_KEYWORD_ALIASES = {"min": "minimum", "max": "maximum", "regex": "pattern", "choices": "enum"}
+_BY_LOWER_CASE = {keyword.lower(): keyword for keyword in KEYWORDS} | _KEYWORD_ALIASES
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A diagnostic that is not yet placed in the text. `replacement` takes the place of the key or of the value."""
+
+    severity: Severity
+    message: str
+    pointer: str
+    at_key: bool = False
+    replacement: str | None = None
+    label: str | None = None
+
+
+def unwrap(value: Any) -> tuple[Any, str]:
+    """The schema inside an OpenAI `response_format` or a tool definition, and its pointer."""
+    pointer = ""
+    while True:
+        if isinstance(value, list) and len(value) == 1 and unwrap(value[0])[1]:
+            value, pointer = value[0], pointer_to(pointer, 0)
+        if not isinstance(value, dict) or value.get("type") not in (None, "function", "json_schema"):
+            return value, pointer
+        wrappers = ("response_format", "json_schema", "function", "tools", "schema", "parameters", "input_schema")
+        key = next((key for key in wrappers if isinstance(value.get(key), list if key == "tools" else dict)), None)
+        if key is None or (KEYWORDS - {"type"}) & value.keys():
+            return value, pointer
+        value, pointer = value[key], pointer_to(pointer, key)
+
+
+def check_metaschema(schema: Any) -> tuple[Document, list[Finding]]:
+    if not isinstance(schema, dict | bool):
+        return Document(schema, "2020-12"), [_example_finding("error", schema)]
+    named = str(schema.get("$schema", "")) if isinstance(schema, dict) else ""
+    if "draft-03" in named:
+        return Document(schema, "draft-04"), [Finding("error", "Draft 3 is not supported. Use draft 4 or later.", "/$schema")]
+    drafts = [draft for draft in DRAFTS if draft in named] or list(DRAFTS)
+    for draft in drafts:
+        if next(_violations(schema, draft), None) is None:
+            return Document(schema, draft), list(_suspicious(schema, draft))
+    errors = [_explain(error) for error in _violations(schema, drafts[0])]
+    return Document(schema, drafts[0]), errors + list(_suspicious(schema, drafts[0]))
+
+
+def _violations(schema: Any, draft: str) -> Iterator[ValidationError]:
+    yield from DRAFTS[draft](DRAFTS[draft].META_SCHEMA).iter_errors(schema)
+
+
+def _explain(error: ValidationError) -> Finding:
+    error = best_match([error])
+    path = list(error.absolute_path)
+    pointer, keyword = pointer_to("", *path), next((key for key in reversed(path) if isinstance(key, str)), "")
+    if keyword == "type" and isinstance(error.instance, str) and error.validator != "type":
+        name = error.instance.lower()
+        meant = _TYPE_ALIASES.get(name) or next(iter(difflib.get_close_matches(name, _TYPES, 1)), None)
+        advice = f'Did you mean `"{meant}"`?' if meant else f"The types are {', '.join(_TYPES)}."
+        replacement = json.dumps(meant) if meant else None
+        return Finding("error", f"`{error.instance}` is not a JSON type. {advice}", pointer, False, replacement, f'Write "{meant}"')
+    if error.validator == "type" and "object" in error.validator_value and isinstance(error.instance, str):
+        meant = _TYPE_ALIASES.get(error.instance, error.instance)
+        if meant in _TYPES:
+            replacement = json.dumps({"type": meant})
+            return Finding("error", f"A schema belongs here, such as `{replacement}`.", pointer, False, replacement, f"Write {replacement}")
+    if keyword == "required" and isinstance(error.instance, bool):
+        return Finding("error", 'List the required names beside `properties`, as in `"required": ["name"]`.', pointer)
+    return Finding("error", f"This is not a valid value for `{keyword}`: {error.message[:200]}.", pointer)
+
+
+def _suspicious(schema: Any, draft: str) -> Iterator[Finding]:
+    if isinstance(schema, dict) and schema.keys() - _NOTES and not KEYWORDS & schema.keys():
+        if not any(map(_near_miss, schema)):
+            yield _example_finding("warning", schema)
+            return
+    for pointer, node in subschemas(schema):
+        for key in node:
+            here = pointer_to(pointer, key)
+            if key not in KEYWORDS and key not in _NOTES and (meant := _near_miss(key)):
+                message = f"`{key}` is not a keyword, so it is ignored. Did you mean `{meant}`?"
+                yield Finding("warning", message, here, True, None if meant in node else json.dumps(meant), f'Write "{meant}"')
+            elif key in KEYWORDS - {"const", "then", "else", "exclusiveMinimum", "exclusiveMaximum"}:
+                if key not in DRAFTS[draft].VALIDATORS:
+                    yield Finding("warning", f"`{key}` is not a keyword in {draft}, so it is ignored.", here, True)
+
+
+def _near_miss(key: str) -> str | None:
+    """A leading underscore or `x-` is how people switch a keyword off or add their own, so those are left alone."""
+    if key.startswith(("_", "x-")) or key.lower() in map(str.lower, _NOTES):
+        return None
+    close = difflib.get_close_matches(key.lower().replace("_", "").replace("-", ""), _BY_LOWER_CASE, 1, 0.85)
+    return _BY_LOWER_CASE[close[0]] if close else None
+
+
+def _example_finding(severity: Severity, value: Any) -> Finding:
+    if isinstance(value, dict) and all(isinstance(v, dict) and v.get("type") in _TYPES for v in value.values()):
+        message = "These look like properties with no schema round them. As it stands, any JSON value is allowed."
+        schema = {"type": "object", "properties": value, "required": list(value)}
+    else:
+        effect = "As a schema it allows any JSON value." if severity == "warning" else "A schema is a JSON object."
+        message, schema = f"This looks like an example document, not a schema. {effect}", _schema_for(value)
+    return Finding(severity, message, "", False, json.dumps(schema, indent=2, ensure_ascii=False), "Make a schema from it")
+
+
+def _schema_for(value: Any) -> dict[str, Any]:
+    if isinstance(value, dict):
+        return {"type": "object", "properties": {k: _schema_for(v) for k, v in value.items()}, "required": list(value)}
+    if isinstance(value, list):
+        return {"type": "array", "items": _schema_for(value[0] if value else "")}
+    return {"type": _TYPE_ALIASES.get(type(value).__name__, "null")}

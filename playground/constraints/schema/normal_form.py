@@ -1,0 +1,219 @@
+"""Rewrite a schema of any draft into one small dialect that both engines read.
+
+In normal form every schema is an object (`false` is an empty `enum`), `type` is a list, an `enum` stands alone, a
+`pattern` is an expression for the whole string, and each `$ref` stands alone and points into one flat `$defs`.
+A keyword that no engine enforces is left out, with a warning.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from referencing import Registry
+from referencing.exceptions import Unresolvable
+from referencing.jsonschema import specification_with
+
+from playground.constraints.grammar import anchored
+from playground.constraints.schema import presence
+from playground.constraints.schema.document import DRAFTS, Document
+from playground.constraints.schema.fields import Field, ordinary_field
+from playground.constraints.schema.metaschema import Finding
+from playground.constraints.schema.patterns import FORMATS, format_pattern, searched_for
+from playground.constraints.schema.subschemas import AT, FIELD, STANDS_FOR, Node, children, keywords_of, pointer_to
+from playground.limits import Limits
+
+_COPIED = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
+_NUMERIC = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
+_UNENFORCED = (
+    *("if", "contains", "uniqueItems", "propertyNames", "unevaluatedItems", "unevaluatedProperties"),
+    *("$dynamicRef", "$recursiveRef"),
+)
+_DEPENDENT = ("dependencies", "dependentRequired", "dependentSchemas")
+_RANGES = (("minimum", "maximum"), ("minLength", "maxLength"), ("minItems", "maxItems"))
+
+
+def unenforced(keyword: str, pointer: str) -> Finding:
+    message = f"Neither engine can enforce `{keyword}` here, so the model may break it. Each result is checked against it."
+    return Finding("warning", message, pointer_to(pointer, keyword), at_key=True)
+
+
+class NormalForm:
+    """`contradictions` are the parts that no value meets. They are errors only if that sinks the whole schema."""
+
+    def __init__(self, document: Document, fields: dict[str, Field], score_enums: bool, limits: Limits) -> None:
+        self.draft, self.declared, self.score_enums, self.limits = document.draft, fields, score_enums, limits
+        self.validator = document.validator()
+        self.known = {*DRAFTS[self.draft].VALIDATORS, "const", "exclusiveMinimum", "exclusiveMaximum"}
+        self.specification = specification_with(self.validator.META_SCHEMA["$schema"])
+        self.pointers = {id(value): pointer for pointer, value in _objects(document.schema, "")}
+        self.findings: list[Finding] = []
+        self.contradictions: list[Finding] = []
+        self.fields: list[Field] = []
+        self.numbers: dict[int, str] = {}
+        self.pending: list[tuple[Any, Any]] = []
+        resolver = Registry().resolver_with_root(self.specification.create_resource(document.schema))
+        self.schema = self.define(document.schema, resolver) | {"$defs": {}}
+        for target, its_resolver in self.pending:
+            self.schema["$defs"][self.numbers[id(target)]] = self.node(target, its_resolver, entered=True)
+
+    def define(self, target: Any, resolver: Any) -> Node:
+        if id(target) not in self.numbers:
+            self.numbers[id(target)] = f"d{len(self.numbers)}"
+            self.pending.append((target, resolver))
+        return {"$ref": f"#/$defs/{self.numbers[id(target)]}"}
+
+    def node(self, schema: Any, resolver: Any, entered: bool = False) -> Node:
+        if isinstance(schema, bool):
+            return {} if schema else {"enum": []}
+        pointer = self.pointers.get(id(schema), "")
+        if not entered:
+            resolver = resolver.in_subresource(self.specification.create_resource(schema))
+        parts = [self.reference(schema["$ref"], pointer, resolver)] if "$ref" in schema else []
+        if parts and self.draft.startswith("draft"):
+            return parts[0]  # before 2019, whatever stands beside `$ref` is ignored
+        given = {keyword: value for keyword, value in schema.items() if keyword in self.known}
+        if "enum" in given or "const" in given:
+            return self.with_field(self.enum(schema, pointer, resolver))
+        node = {AT: pointer} | self.scalar_rules(given, pointer) | self.containers(given, pointer, resolver)
+        parts += self.combinations(given, pointer, resolver) + self.string_rules(given, node)
+        self.report_unenforced(schema, pointer, resolver)
+        if len(parts) == 1 and not keywords_of(node):
+            return parts[0]
+        # llguidance writes properties in the order in which it first meets them, so the order of keywords is kept.
+        first = next((keyword for keyword in given if keyword in ("properties", "$ref", "allOf", "anyOf", "oneOf")), None)
+        combined = {"allOf": parts} if parts else {}
+        return self.with_field(node | combined if first == "properties" else combined | node)
+
+    def combinations(self, given: Node, pointer: str, resolver: Any) -> list[Node]:
+        """The schemas that must hold besides the node's own keywords."""
+
+        def each(keyword: str) -> list[Node]:
+            return [self.node(child, resolver) for child in given.get(keyword, ())]
+
+        def rewritten(keyword: str, rule: Node) -> Node:
+            return {AT: pointer, STANDS_FOR: keyword, "allOf": [rule]}
+
+        parts = each("allOf")
+        if branches := each("anyOf"):
+            parts.append({AT: pointer, "anyOf": branches})
+        if branches := each("oneOf"):
+            rule = presence.exactly_one(branches)
+            parts.append(rewritten("oneOf", rule) if rule else {AT: pointer, "oneOf": branches})
+        if "not" in given and (rule := presence.negated(self.node(given["not"], resolver))):
+            parts.append(rewritten("not", rule))
+        elif "not" in given:
+            self.findings.append(unenforced("not", pointer))
+        for keyword in _DEPENDENT:
+            for name, needs in given.get(keyword, {}).items():
+                consequence = {"required": needs} if isinstance(needs, list) else self.node(needs, resolver)
+                parts.append(rewritten(keyword, presence.depending_on(name, consequence)))
+        return parts
+
+    def reference(self, address: Any, pointer: str, resolver: Any) -> Node:
+        try:
+            found = resolver.lookup(address)
+        except (Unresolvable, ValueError, TypeError, AttributeError):
+            if str(address).startswith("#"):
+                problem = "points at nothing in this schema."
+            else:
+                problem = "is outside this schema, and files and URLs are never fetched. Copy it into `$defs`."
+        else:
+            is_new = id(found.contents) not in self.numbers
+            # A `$ref` can point at a place that the metaschema didn't look at.
+            if not is_new or DRAFTS[self.draft](self.validator.META_SCHEMA).is_valid(found.contents):
+                return self.define(found.contents, found.resolver)
+            problem = "points at something that is not a valid schema."
+        self.findings.append(Finding("error", f"`{address}` {problem}", pointer_to(pointer, "$ref")))
+        return {}
+
+    def enum(self, schema: Node, pointer: str, resolver: Any) -> Node:
+        """The listed values that also pass the keywords beside them, whatever those are."""
+        keyword = "const" if "const" in schema and ("enum" not in schema or "const" in self.validator.VALIDATORS) else "enum"
+        listed = [schema["const"]] if keyword == "const" else schema["enum"]
+        others = {key: value for key, value in schema.items() if key not in (keyword, "$id", "id", "$schema")}
+        for _, child in children(others):
+            self.node(child, resolver)
+        if any(finding.severity == "error" for finding in self.findings):
+            return {AT: pointer}
+        values = [v for v in listed if next(self.validator.descend(v, others, resolver=resolver), None) is None]
+        if not values:
+            problem = "No listed value passes the keywords beside it." if listed else "An empty `enum` allows no value."
+            self.contradictions.append(Finding("warning", problem, pointer_to(pointer, keyword)))
+        return {AT: pointer, "enum": values}
+
+    def with_field(self, node: Node) -> Node:
+        field = self.declared.get(node[AT]) or (ordinary_field(node, self.limits) if self.score_enums else None)
+        if field:
+            node[FIELD] = len(self.fields)
+            self.fields.append(field)
+        return node
+
+    def scalar_rules(self, given: Node, pointer: str) -> Node:
+        node: Node = {keyword: int(given[keyword]) for keyword in _COPIED if keyword in given}
+        node |= {k: given[k] for k in _NUMERIC if k in given and not isinstance(given[k], bool)}
+        for bound, flag in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
+            if given.get(flag) is True and bound in node:
+                node[flag] = node.pop(bound)
+        if "type" in given:
+            node["type"] = [given["type"]] if isinstance(given["type"], str) else given["type"]
+        for low, high in _RANGES:
+            if low in node and high in node and node[low] > node[high]:
+                message = f"`{low}` ({node[low]}) is above `{high}` ({node[high]}), so no value meets both."
+                self.contradictions.append(Finding("warning", message, pointer_to(pointer, low)))
+        if node.get("minProperties", 0) <= len(given.get("required", ())):
+            node.pop("minProperties", None)
+        return node
+
+    def string_rules(self, given: Node, node: Node) -> list[Node]:
+        """Put one pattern on the node, and return any others as parts of an `allOf`."""
+        if "string" not in node.get("type", ["string"]):
+            return []
+        patterns, exact = searched_for(given["pattern"], self.limits) if "pattern" in given else ([], True)
+        if not exact:
+            self.findings.append(unenforced("pattern", node[AT]))
+        # llguidance can't cross our pattern for an address with a length, but it can its own.
+        if given.get("format") in FORMATS and not (given["format"] == "email" and node.keys() & {"minLength", "maxLength"}):
+            patterns.append(format_pattern(given["format"]))
+        elif "format" in given:
+            node["format"] = given["format"]
+        if patterns:
+            node["pattern"] = patterns[0]
+        return [{AT: node[AT], "pattern": pattern} for pattern in patterns[1:]]
+
+    def containers(self, given: Node, pointer: str, resolver: Any) -> Node:
+        node: Node = {}
+        first, rest = "prefixItems", "items"
+        if isinstance(given.get("items"), list):
+            first, rest = "items", "additionalItems"
+        if first in given:
+            node["prefixItems"] = [self.node(item, resolver) for item in given[first]]
+        for source, keyword in ((rest, "items"), ("additionalProperties", "additionalProperties")):
+            if source in given:
+                node[keyword] = self.node(given[source], resolver)
+        if given.get("properties"):
+            node["properties"] = {name: self.node(child, resolver) for name, child in given["properties"].items()}
+        if given.get("required"):
+            node["required"] = list(given["required"])
+        for pattern, child in given.get("patternProperties", {}).items():
+            expressions, exact = searched_for(pattern, self.limits)
+            by_pattern, value = node.setdefault("patternProperties", {}), self.node(child, resolver)
+            if exact and len(expressions) == 1 and anchored(expressions[0]) not in by_pattern:
+                by_pattern[anchored(expressions[0])] = value
+            else:
+                self.findings.append(unenforced("patternProperties", pointer))
+                node.pop("additionalProperties", None)
+        return node
+
+    def report_unenforced(self, schema: Node, pointer: str, resolver: Any) -> None:
+        for keyword in self.known.intersection(_UNENFORCED, schema):
+            if schema[keyword] is not (keyword != "uniqueItems") or keyword in ("if", "contains"):
+                self.findings.append(unenforced(keyword, pointer))
+        # What these hold is not enforced, but a bad `$ref` in it must still be found before a result is checked.
+        for _, child in children({k: v for k, v in schema.items() if k in (*_UNENFORCED, "then", "else")}):
+            self.node(child, resolver)
+
+
+def _objects(value: Any, pointer: str) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict):
+        yield pointer, value
+    for key, child in value.items() if isinstance(value, dict) else enumerate(value if isinstance(value, list) else ()):
+        yield from _objects(child, pointer_to(pointer, key))

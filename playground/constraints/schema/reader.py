@@ -1,0 +1,145 @@
+"""Read a schema as people paste it, and remember where each part stands in the text.
+
+Beyond JSON it takes a BOM, comments, trailing commas, bare keys, a Python dict, `name = ...` and a code fence.
+"""
+
+import ast
+import json
+import math
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from playground.constraints.schema.subschemas import pointer_to
+from playground.errors import ConstraintError, Diagnostic, Span
+from playground.limits import Limits, past_limit
+
+_FILLER = re.compile(r"(?:[\s\ufeff\u200b]+|//[^\r\n]*|#[^\r\n]*|/\*.*?\*/)*+", re.DOTALL)
+_OPENING = re.compile(r"(?:`{1,3}(?:[\w-]*(?=[\s{]))?)?\s*(?:(?:(?:const|let|var) )?\w+ *=)?")
+_CLOSING = re.compile(r"[,;]?\s*`{0,3}")
+_STRING = re.compile(r"""[rR]?(?:"{3}.*?"{3}|'{3}.*?'{3}|"(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+')""", re.DOTALL)
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?(?![\w.])")
+_WORD = re.compile(r"[\w$.+-]+")
+_CONSTANTS = {"true": True, "false": False, "null": None, "True": True, "False": False, "None": None}
+_CURLY = str.maketrans("“”‘’", "\"\"''")
+_JSON_LEVELS_PER_SCHEMA_LEVEL = 4
+
+
+@dataclass
+class Parsed:
+    """`values` and `keys` map a JSON pointer to the span of the value there, and of its key."""
+
+    value: Any = None
+    values: dict[str, Span] = field(default_factory=dict)
+    keys: dict[str, Span] = field(default_factory=dict)
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+
+
+def read_json(text: str, limits: Limits) -> Parsed:
+    reader = _Reader(text, limits)
+    reader.take(_OPENING)
+    reader.parsed.value = reader.value("", 0)
+    reader.take(_CLOSING)
+    if reader.peek():
+        raise reader.error("The schema has ended, but more text follows. Is there a closing bracket too many?", "")
+    return reader.parsed
+
+
+class _Reader:
+    def __init__(self, text: str, limits: Limits) -> None:
+        self.text, self.limits, self.position, self.parsed = text, limits, 0, Parsed()
+
+    def peek(self) -> str:
+        if filler := _FILLER.match(self.text, self.position):
+            self.position = filler.end()
+        return self.text[self.position : self.position + 1]
+
+    def take(self, token: re.Pattern[str]) -> re.Match[str] | None:
+        self.peek()
+        if found := token.match(self.text, self.position):
+            self.position = found.end()
+        return found
+
+    def skip(self, mark: str) -> bool:
+        found = self.peek() == mark
+        self.position += found
+        return found
+
+    def error(self, message: str, pointer: str, span: Span | None = None) -> ConstraintError:
+        if span is None and self.peek() and self.peek() in "“”‘’":
+            message = "This is a curly quote, as word processors insert. JSON needs straight ones."
+            span, fix = (self.position, self.position + 1), self.text.translate(_CURLY)
+            return ConstraintError([Diagnostic("error", message, span, pointer, fix, "Use straight quotes")])
+        start = max(0, min(self.position, len(self.text.rstrip()) - 1))
+        span = span or (start, min(start + 1, len(self.text)))
+        line = self.text.count("\n", 0, span[0]) + 1
+        return ConstraintError([Diagnostic("error", f"Line {line}: {message}", span, pointer)])
+
+    def value(self, pointer: str, depth: int) -> Any:
+        mark, start = self.peek(), self.position
+        if depth > _JSON_LEVELS_PER_SCHEMA_LEVEL * self.limits.schema_depth:
+            raise self.error(past_limit("The schema has too many levels", "schema_depth", self.limits), "")
+        value: Any
+        if mark == "{":
+            value = self.members(pointer, depth)
+        elif mark in ("[", "("):
+            value = []
+            while self.more("]" if mark == "[" else ")", start, pointer):
+                value.append(self.value(pointer_to(pointer, len(value)), depth + 1))
+        else:
+            value = self.scalar(pointer)
+        self.parsed.values[pointer] = (start, self.position)
+        return value
+
+    def more(self, closer: str, start: int, pointer: str) -> bool:
+        """Move to the next entry of the object or list that opens at `start`. False once it closes."""
+        if self.position == start:
+            self.position += 1
+        elif not self.skip(",") and self.peek() not in (closer, ""):
+            raise self.error(f"A comma or `{closer}` should come here.", pointer)
+        if not self.peek():
+            raise self.error(f"This `{self.text[start]}` is never closed.", pointer, (start, start + 1))
+        return not self.skip(closer)
+
+    def members(self, pointer: str, depth: int) -> dict[str, Any]:
+        start, members = self.position, {}
+        while self.more("}", start, pointer):
+            found = self.take(_STRING) or self.take(_WORD)
+            if not found:
+                raise self.error("A key in quotes should come here.", pointer)
+            key = self.string(found, pointer) if found.re is _STRING else found[0]
+            here = pointer_to(pointer, key)
+            if key in members:
+                message = f"`{key}` is given twice, and only the last one counts."
+                self.parsed.diagnostics.append(Diagnostic("warning", message, found.span(), here))
+            self.parsed.keys[here] = found.span()
+            if not self.skip(":"):
+                raise self.error("A colon should follow the key.", here)
+            members[key] = self.value(here, depth + 1)
+        return members
+
+    def scalar(self, pointer: str) -> Any:
+        if found := self.take(_STRING):
+            return self.string(found, pointer)
+        if found := self.take(_NUMBER):
+            if len(found[0]) > 300 or not math.isfinite(float(found[0])):
+                raise self.error("This number is too large.", pointer, found.span())
+            return float(found[0]) if found[1] or found[2] else int(found[0])
+        if found := self.take(_WORD):
+            if found[0] not in _CONSTANTS:
+                raise self.error(f"`{found[0]}` is not a JSON value. Text needs quotes.", pointer, found.span())
+            return _CONSTANTS[found[0]]
+        if self.peek() in ('"', "'"):
+            raise self.error("This string is not closed on its line.", pointer)
+        raise self.error("A value should come here." if self.text.strip() else "The schema is empty.", pointer)
+
+    def string(self, found: re.Match[str], pointer: str) -> str:
+        """JSON's reading if it has one. Python's keeps the backslash of `"\\d"`, which is what a pattern means."""
+        for read in (json.loads, ast.literal_eval):
+            try:
+                text = str(read(found[0]))
+                text.encode()
+            except (ValueError, SyntaxError):
+                continue
+            return text
+        raise self.error("This string holds a backslash escape that spells no character.", pointer, found.span())

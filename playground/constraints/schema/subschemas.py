@@ -1,0 +1,58 @@
+"""Find the schemas inside a schema, and name places in one with JSON pointers."""
+
+from collections.abc import Iterator
+from enum import Enum
+from typing import Any
+
+Node = dict[Any, Any]
+
+
+class Note(Enum):
+    """Keys for our own notes on a node. They are not strings, so they are no keywords and stay out of its JSON."""
+
+    AT = "the pointer of the schema that the node came from"
+    FIELD = "the number of its probability field"
+    STANDS_FOR = "the keyword that it is a rewriting of"
+
+
+AT, FIELD, STANDS_FOR = Note
+
+_BY_NAME = {"properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies"}
+_DIRECT = {
+    *("items", "prefixItems", "additionalItems", "unevaluatedItems", "contains"),
+    *("additionalProperties", "unevaluatedProperties", "propertyNames"),
+    *("allOf", "anyOf", "oneOf", "not", "if", "then", "else"),
+}
+
+
+def keywords_of(node: Node) -> set[str]:
+    return {key for key in node if isinstance(key, str) and key != "$defs"}
+
+
+def is_false(node: Node) -> bool:
+    """Whether a node in normal form is the schema that nothing meets."""
+    return node.get("enum") == []
+
+
+def pointer_to(parent: str, *keys: str | int) -> str:
+    return parent + "".join("/" + str(key).replace("~", "~0").replace("/", "~1") for key in keys)
+
+
+def children(node: Node, pointer: str = "") -> Iterator[tuple[str, Node]]:
+    """The schema objects directly inside one. Data, such as `enum` values and property names, is never entered."""
+    for keyword, value in node.items():
+        here = pointer_to(pointer, keyword)
+        if keyword in _BY_NAME and isinstance(value, dict):
+            yield from ((pointer_to(here, name), child) for name, child in value.items() if isinstance(child, dict))
+        elif keyword in _DIRECT and isinstance(value, list):
+            yield from ((pointer_to(here, i), child) for i, child in enumerate(value) if isinstance(child, dict))
+        elif keyword in _DIRECT and isinstance(value, dict):
+            yield here, value
+
+
+def subschemas(schema: Any, pointer: str = "") -> Iterator[tuple[str, Node]]:
+    """Every schema object with its pointer, parents first."""
+    if isinstance(schema, dict):
+        yield pointer, schema
+        for here, child in list(children(schema, pointer)):
+            yield from subschemas(child, here)

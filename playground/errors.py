@@ -1,0 +1,52 @@
+"""The errors that bad input raises, and the diagnostics that say where it is bad."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Severity = Literal["error", "warning", "hint"]
+Span = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    """One finding about a regex or schema.
+
+    `span` holds offsets into the text typed and `pointer` is a JSON pointer into a schema. `fix` replaces the
+    whole text, and `fix_label` says what it does.
+    """
+
+    severity: Severity
+    message: str
+    span: Span | None = None
+    pointer: str | None = None
+    fix: str | None = None
+    fix_label: str | None = None
+
+    def __str__(self) -> str:
+        if self.pointer:
+            return f"{self.message} (at {self.pointer})"
+        if self.span is not None and self.pointer is None:
+            return f"{self.message} (at character {self.span[0] + 1})"
+        return self.message
+
+
+class PlaygroundError(ValueError):
+    """A mistake in the input. The message names the cause and can be shown to a user as it is."""
+
+
+class ConstraintError(PlaygroundError):
+    """A regex or schema that can't be enforced. `diagnostics` holds every problem found, errors first."""
+
+    def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
+        self.diagnostics = by_severity(diagnostics)
+        super().__init__("\n".join(str(d) for d in self.diagnostics if d.severity == "error"))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ConstraintError, (self.diagnostics,)
+
+
+def by_severity(diagnostics: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
+    """Errors, then warnings, then hints, each in reading order and without repeats."""
+    rank = {"error": 0, "warning": 1, "hint": 2}
+    return tuple(sorted(dict.fromkeys(diagnostics), key=lambda d: (rank[d.severity], (d.span or (0, 0))[0])))

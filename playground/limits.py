@@ -1,0 +1,42 @@
+"""Every size limit, in one place. The variable PLAYGROUND_MAX_<NAME> changes one: PLAYGROUND_MAX_TRIES=50."""
+
+import os
+from dataclasses import dataclass, fields
+
+from playground.errors import PlaygroundError
+
+
+@dataclass(frozen=True)
+class Limits:
+    regex_chars: int = 20_000
+    regex_depth: int = 100
+    schema_bytes: int = 200_000
+    schema_depth: int = 64
+    compile_seconds: int = 5
+    compile_megabytes: int = 1_000
+    states: int = 20_000
+    options: int = 5_000
+    tries: int = 20
+    text_chars: int = 1_000_000
+    file_megabytes: int = 100
+    models: int = 2
+
+
+def setting_name(limit: str) -> str:
+    return f"PLAYGROUND_MAX_{limit.upper()}"
+
+
+def current_limits() -> Limits:
+    changed = {}
+    for field in fields(Limits):
+        if value := os.environ.get(setting_name(field.name), "").strip():
+            if not value.isdecimal() or int(value) < 1:
+                raise PlaygroundError(f"{setting_name(field.name)} must be a whole number above 0, not {value!r}.")
+            changed[field.name] = int(value)
+    return Limits(**changed)
+
+
+def past_limit(problem: str, limit: str, limits: Limits | None = None) -> str:
+    """The message for input past a limit: the problem, the limit, and the setting that raises it."""
+    value = getattr(limits or current_limits(), limit)
+    return f"{problem}; the limit is {value:,}. The setting {setting_name(limit)} raises it."
