@@ -1,2 +1,46 @@
+"""See what a regex or JSON schema does to a language model, token by token.
+
+The names below are the public API; docs/api.md describes them. Importing this loads neither torch nor gradio.
+"""
+
 from playground.constraints.constraint import JsonSchema, Regex
+from playground.decoding.choices import choices
+from playground.decoding.explain import explain
+from playground.decoding.generate import generate, stream
+from playground.decoding.jsonformer import Jsonformer
+from playground.decoding.processor import LogitsProcessor
+from playground.decoding.replay import branch
+from playground.decoding.settings import Continuation, Thinking
 from playground.errors import ConstraintError, Diagnostic, PlaygroundError
+from playground.models.loading import from_transformers, load
+from playground.results.explanation import Explanation
+from playground.results.scores import Scores
+from playground.results.trace import Round, Step, Trace
+from playground.tables.scoring import score_table
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "ConstraintError",
+    "Continuation",
+    "Diagnostic",
+    "Explanation",
+    "JsonSchema",
+    "Jsonformer",
+    "LogitsProcessor",
+    "PlaygroundError",
+    "Regex",
+    "Round",
+    "Scores",
+    "Step",
+    "Thinking",
+    "Trace",
+    "branch",
+    "choices",
+    "explain",
+    "from_transformers",
+    "generate",
+    "load",
+    "score_table",
+    "stream",
+]

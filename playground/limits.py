@@ -20,6 +20,14 @@ class Limits:
     text_chars: int = 1_000_000
     file_megabytes: int = 100
     models: int = 2
+    queue: int = 100
+    # Per request, in public mode only.
+    public_tokens: int = 512
+    public_chars: int = 8_000
+    public_pasted_chars: int = 50_000
+    public_options: int = 200
+    public_rows: int = 200
+    public_megabytes: int = 2
 
 
 def setting_name(limit: str) -> str:

@@ -51,7 +51,9 @@ def _compile(source: Source, engines: tuple[Engine, ...], limits: Limits) -> tup
     refusals: dict[Engine, Unsuitable] = {}
     for engine in engines:
         try:
-            compiled = isolated(build_regex if isinstance(source, str) else build_schema, source, engine, limits, limits=limits)
+            compiled = isolated(
+                build_regex if isinstance(source, str) else build_schema, source, engine, limits, limits=limits
+            )
         except Unsuitable as refusal:
             refusals[engine] = refusal
         except WorkerLost as lost:
@@ -72,12 +74,16 @@ def _check_text(source: Source, limits: Limits) -> None:
     try:
         size = len(text.encode())
     except UnicodeEncodeError as error:
-        raise _error(source, "This is half of a character, which no model can write.", (error.start, error.end)) from None
+        raise _error(
+            source, "This is half of a character, which no model can write.", (error.start, error.end)
+        ) from None
     if not isinstance(source, str) and size > limits.schema_bytes:
         raise _error(source, past_limit(f"The schema has {size:,} bytes", "schema_bytes", limits))
 
 
-def _error(source: Source, message: str, span: tuple[int, int] | None = None, pointer: str | None = None) -> ConstraintError:
+def _error(
+    source: Source, message: str, span: tuple[int, int] | None = None, pointer: str | None = None
+) -> ConstraintError:
     if isinstance(source, str):
         return ConstraintError([Diagnostic("error", message, span or (0, len(source)))])
     return ConstraintError([Diagnostic("error", message, span, pointer or "")])

@@ -43,6 +43,7 @@ class Constraint:
         self._compiled, self._refusal = compile_source(source, engine, self._limits)
         self.source = source if isinstance(source, str) else source.text
         self.automaton: Automaton | None = self._compiled.automaton
+        self.fields = self._compiled.fields
         self.engine: Engine = "llguidance" if self.automaton is None else "outlines"
 
     def __repr__(self) -> str:
@@ -70,25 +71,26 @@ class Constraint:
     @cached_property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         """Warnings and hints. The first look also compiles the constraint with stock Outlines, to compare."""
-        return by_severity((*self._own_diagnostics, *self._portability()))
+        return by_severity((*self.quick_diagnostics, *self._portability()))
 
     @cached_property
-    def _own_diagnostics(self) -> tuple[Diagnostic, ...]:
+    def quick_diagnostics(self) -> tuple[Diagnostic, ...]:
+        """All but the comparison with stock Outlines, which can take seconds."""
         return by_severity(with_working_fixes(self._compiled.diagnostics, self._source, self._limits))
 
     def _portability(self) -> list[Diagnostic]:
         raise NotImplementedError
 
-    def _violation(self, text: str) -> Violation | None:
+    def violation(self, text: str) -> Violation | None:
         """The verdict of `re` or `jsonschema`, not of the engine. Raises WorkerLost if it backtracks for too long."""
         raise NotImplementedError
 
     def matches(self, text: str) -> bool:
         """Whether decoding could write exactly this text."""
-        reading = self._read(text)
+        reading = self.read(text)
         return reading.complete and reading.accepted == len(text)
 
-    def _read(self, text: str) -> Reading:
+    def read(self, text: str) -> Reading:
         """Walk the engine through the text. Here `accepted` counts characters."""
         if not isinstance(text, str):
             raise PlaygroundError(f"The text to check must be a string, not {type(text).__name__}.")
@@ -116,17 +118,20 @@ class Constraint:
                 drawn = []
         return list(dict.fromkeys(drawn))[:count]
 
-    def _guide(self, vocabulary: Tokens) -> Guide:
+    def guide(self, vocabulary: Tokens) -> Guide:
+        """A fresh cursor for one sequence."""
         if self.automaton is None:
             return grammar.GrammarGuide.start(self._compiled.grammar, vocabulary)
         return MachineGuide(token_table(self.automaton, vocabulary))
 
     def allowed_tokens(self, model: _HasVocabulary, after: str = "") -> list[int]:
         """The sorted ids of the tokens that may follow `after`, with the end tokens if the text may end there."""
-        reading = self._read(after)
+        reading = self.read(after)
         if reading.accepted < len(after):
-            raise PlaygroundError(f"The constraint doesn't allow {after!r}: it needs {reading.expected} at character {reading.accepted + 1}.")
-        guide = self._guide(model.vocabulary)
+            raise PlaygroundError(
+                f"The constraint doesn't allow {after!r}: it needs {reading.expected} at character {reading.accepted + 1}."
+            )
+        guide = self.guide(model.vocabulary)
         guide.skip(after.encode())
         return list(map(int, np.flatnonzero(guide.allowed())))
 
@@ -152,7 +157,7 @@ class Regex(Constraint):
         except WorkerLost as lost:
             return [Diagnostic("hint", f"Outlines as shipped {lost} on this pattern.", (0, len(self.source)))]
 
-    def _violation(self, text: str) -> Violation | None:
+    def violation(self, text: str) -> Violation | None:
         matched = isolated(_fullmatch, self.source, text, limits=self._limits, seconds=_CHECK_SECONDS)
         return None if matched else Violation("It doesn't match the pattern")
 
@@ -178,8 +183,8 @@ class JsonSchema(Constraint):
             raise ConstraintError(self._with_spans_if_typed(error.diagnostics)) from None
 
     @cached_property
-    def diagnostics(self) -> tuple[Diagnostic, ...]:
-        return self._with_spans_if_typed(by_severity((*self._own_diagnostics, *self._portability())))
+    def quick_diagnostics(self) -> tuple[Diagnostic, ...]:
+        return self._with_spans_if_typed(super().quick_diagnostics)
 
     def _with_spans_if_typed(self, diagnostics: tuple[Diagnostic, ...]) -> tuple[Diagnostic, ...]:
         return diagnostics if self._typed else tuple(replace(d, span=None) for d in diagnostics)
@@ -198,7 +203,7 @@ class JsonSchema(Constraint):
         except WorkerLost as lost:
             return [Diagnostic("hint", f"Outlines as shipped {lost} on this schema.", pointer="")]
 
-    def _violation(self, text: str) -> Violation | None:
+    def violation(self, text: str) -> Violation | None:
         document = self._compiled.document
         return document and isolated(document.violation, text, limits=self._limits, seconds=_CHECK_SECONDS)
 

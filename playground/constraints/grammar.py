@@ -37,7 +37,9 @@ def regex_grammar(clauses: list[Clause]) -> str:
 
 def schema_grammar(schema: dict[str, Any]) -> str:
     """`schema` is in normal form, where a `pattern` is an expression."""
-    return f"{_HEADER}start: %json " + json.dumps({**schema, "x-guidance": _JSON_OPTIONS}, default=anchored, skipkeys=True)
+    return f"{_HEADER}start: %json " + json.dumps(
+        {**schema, "x-guidance": _JSON_OPTIONS}, default=anchored, skipkeys=True
+    )
 
 
 def anchored(expression: Expression) -> str:
@@ -80,7 +82,9 @@ def _random_walk(matcher: LLMatcher, rng: random.Random, longest: int = 400) -> 
         if not (options := _next_bytes(matcher)):
             return None
         closing = 10 + len(data) / 2
-        weights = [closing if b in b'"]}' else 5 if b in b",:" else 1 if bytes([b]).isalnum() else 0.01 for b in options]
+        weights = [
+            closing if b in b'"]}' else 5 if b in b",:" else 1 if bytes([b]).isalnum() else 0.01 for b in options
+        ]
         data += bytes(rng.choices(options, weights))
         matcher.consume_token(data[-1])
     return data.decode() if matcher.is_accepting() else None

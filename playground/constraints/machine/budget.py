@@ -10,10 +10,10 @@ from playground.constraints.machine.token_table import TokenTable
 
 
 class TokenDistances:
-    """Finishing means reaching acceptance and writing an end token, which is free where nothing else could follow."""
+    """Finishing means reaching acceptance and writing an end token, which is free if dropped or if nothing else fits."""
 
-    def __init__(self, table: TokenTable) -> None:
-        self.table = table
+    def __init__(self, table: TokenTable, end_is_dropped: bool = False) -> None:
+        self.table, self.end_is_dropped = table, end_is_dropped
         # What searches have proved so far: no way to finish is shorter than the first, and one is as short as the second.
         self._at_least: dict[int, float] = {}
         self._at_most: dict[int, float] = {}
@@ -60,9 +60,9 @@ class TokenDistances:
     def _bounds(self, position: int) -> tuple[float, float]:
         table = self.table
         if table.is_complete(position):
-            ending = int(table.mask(position).sum() > len(table.bytes.end_ids))
+            ending = int(not self.end_is_dropped and table.mask(position).sum() > len(table.bytes.end_ids))
             return ending, ending
         fewest_bytes = table.fewest_bytes(position)
         at_least = ceil(fewest_bytes / table.bytes.longest) if fewest_bytes < inf else inf
-        at_most = table.enough_tokens(position) + 1
+        at_most = table.enough_tokens(position) + (not self.end_is_dropped)
         return self._at_least.get(position, at_least), self._at_most.get(position, at_most)

@@ -109,7 +109,9 @@ def build_graph(expression: Expression, alphabet: Alphabet, max_states: int) -> 
     if not looks:
         return main
     tests = [
-        build_graph(sequence(look.body, ANY_TEXT) if look.ahead else sequence(ANY_TEXT, look.body), alphabet, max_states)
+        build_graph(
+            sequence(look.body, ANY_TEXT) if look.ahead else sequence(ANY_TEXT, look.body), alphabet, max_states
+        )
         for look in looks
     ]
     product = _Product(main, list(looks), tests, len(alphabet))
@@ -143,7 +145,9 @@ class _Product:
 
     def moves_from(self, state: _State) -> Iterator[tuple[int, _State]]:
         readings, behind = state
-        for symbol in sorted({s for position, _ in readings for s in self.main.moves[position] if s < self.class_count}):
+        for symbol in sorted(
+            {s for position, _ in readings for s in self.main.moves[position] if s < self.class_count}
+        ):
             if moved := {after for reading in readings if (after := self.read(reading, symbol))}:
                 stepped = tuple(self.step(look, at, symbol) for look, at in enumerate(behind))
                 yield symbol, self.pass_lookarounds(moved, stepped)

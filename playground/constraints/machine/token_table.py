@@ -152,4 +152,6 @@ class _ByteDistances:
         if node == BETWEEN:
             return self.from_state[state]
         moves = self.moves[state]
-        return min((cost + self.from_state[moves[s]] for s, cost in self.costs[node].items() if s in moves), default=inf)
+        return min(
+            (cost + self.from_state[moves[s]] for s, cost in self.costs[node].items() if s in moves), default=inf
+        )

@@ -38,7 +38,7 @@ class Document:
 
     def validator(self) -> Any:
         # An explicit, empty registry keeps jsonschema from fetching a `$ref`.
-        return DRAFTS[self.draft](self.schema, registry=Registry(), format_checker=jsonschema.FormatChecker())
+        return DRAFTS[self.draft](self.schema, registry=Registry(), format_checker=DRAFTS["2020-12"].FORMAT_CHECKER)
 
     def violation(self, text: str) -> Violation | None:
         try:

@@ -72,7 +72,9 @@ def ordinary_field(node: Node, limits: Limits) -> Field | None:
     types = node.get("type", [])
     is_boolean = "boolean" in types and set(types) <= {"boolean", "null"}
     options = node.get("enum", [True, False, *[None] * ("null" in types)] if is_boolean else [])
-    return Field("option", tuple(options)) if len(options) > 1 and not _problem_with("p_enum", options, limits) else None
+    return (
+        Field("option", tuple(options)) if len(options) > 1 and not _problem_with("p_enum", options, limits) else None
+    )
 
 
 @dataclass(frozen=True)
@@ -83,11 +85,22 @@ class FieldMap:
     fields: tuple[Field, ...]
 
     def at(self, path: tuple[str | int, ...]) -> list[Field]:
+        return [self.fields[node[FIELD]] for node in self._nodes_at(path) if FIELD in node]
+
+    def named(self, path: tuple[str, ...] = (), above: frozenset[int] = frozenset()) -> dict[tuple[str, ...], Field]:
+        """The fields that property names alone lead to, in the schema's order. Arrays and recursion are not entered."""
+        nodes = [node for node in self._nodes_at(path) if id(node) not in above]
+        found = {path: self.fields[node[FIELD]] for node in nodes if FIELD in node}
+        for name in dict.fromkeys(name for node in nodes for name in node.get("properties", ())):
+            found |= self.named((*path, name), above | {id(node) for node in nodes})
+        return found
+
+    def _nodes_at(self, path: tuple[str | int, ...]) -> list[Node]:
         nodes = list(self._alternatives(self.schema, frozenset()))
         for key in path:
             inside = [child for node in nodes for child in _inside(node, key)]
             nodes = list({id(n): n for child in inside for n in self._alternatives(child, frozenset())}.values())
-        return [self.fields[node[FIELD]] for node in nodes if FIELD in node]
+        return nodes
 
     def _alternatives(self, node: Node, entered: frozenset[str]) -> Iterator[Node]:
         yield node

@@ -73,7 +73,10 @@ def _close(node: Node, unclosed: dict[str, Node], entered: frozenset[str], is_pa
 
 
 def _own_parts(node: Node) -> list[Node]:
-    return [{keyword: node[keyword] for keyword in ("properties", "required") if keyword in node}, *node.get("allOf", ())]
+    return [
+        {keyword: node[keyword] for keyword in ("properties", "required") if keyword in node},
+        *node.get("allOf", ()),
+    ]
 
 
 def _listed(node: Node, definitions: dict[str, Node], entered: frozenset[str]) -> Iterator[str]:

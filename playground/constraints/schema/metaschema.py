@@ -59,7 +59,9 @@ def check_metaschema(schema: Any) -> tuple[Document, list[Finding]]:
         return Document(schema, "2020-12"), [_example_finding("error", schema)]
     named = str(schema.get("$schema", "")) if isinstance(schema, dict) else ""
     if "draft-03" in named:
-        return Document(schema, "draft-04"), [Finding("error", "Draft 3 is not supported. Use draft 4 or later.", "/$schema")]
+        return Document(schema, "draft-04"), [
+            Finding("error", "Draft 3 is not supported. Use draft 4 or later.", "/$schema")
+        ]
     drafts = [draft for draft in DRAFTS if draft in named] or list(DRAFTS)
     for draft in drafts:
         if next(_violations(schema, draft), None) is None:
@@ -81,12 +83,21 @@ def _explain(error: ValidationError) -> Finding:
         meant = _TYPE_ALIASES.get(name) or next(iter(difflib.get_close_matches(name, _TYPES, 1)), None)
         advice = f'Did you mean `"{meant}"`?' if meant else f"The types are {', '.join(_TYPES)}."
         replacement = json.dumps(meant) if meant else None
-        return Finding("error", f"`{error.instance}` is not a JSON type. {advice}", pointer, False, replacement, f'Write "{meant}"')
+        return Finding(
+            "error", f"`{error.instance}` is not a JSON type. {advice}", pointer, False, replacement, f'Write "{meant}"'
+        )
     if error.validator == "type" and "object" in error.validator_value and isinstance(error.instance, str):
         meant = _TYPE_ALIASES.get(error.instance, error.instance)
         if meant in _TYPES:
             replacement = json.dumps({"type": meant})
-            return Finding("error", f"A schema belongs here, such as `{replacement}`.", pointer, False, replacement, f"Write {replacement}")
+            return Finding(
+                "error",
+                f"A schema belongs here, such as `{replacement}`.",
+                pointer,
+                False,
+                replacement,
+                f"Write {replacement}",
+            )
     if keyword == "required" and isinstance(error.instance, bool):
         return Finding("error", 'List the required names beside `properties`, as in `"required": ["name"]`.', pointer)
     return Finding("error", f"This is not a valid value for `{keyword}`: {error.message[:200]}.", pointer)
@@ -102,7 +113,9 @@ def _suspicious(schema: Any, draft: str) -> Iterator[Finding]:
             here = pointer_to(pointer, key)
             if key not in KEYWORDS and key not in _NOTES and (meant := _near_miss(key)):
                 message = f"`{key}` is not a keyword, so it is ignored. Did you mean `{meant}`?"
-                yield Finding("warning", message, here, True, None if meant in node else json.dumps(meant), f'Write "{meant}"')
+                yield Finding(
+                    "warning", message, here, True, None if meant in node else json.dumps(meant), f'Write "{meant}"'
+                )
             elif key in KEYWORDS - {"const", "then", "else", "exclusiveMinimum", "exclusiveMaximum"}:
                 if key not in DRAFTS[draft].VALIDATORS:
                     yield Finding("warning", f"`{key}` is not a keyword in {draft}, so it is ignored.", here, True)
@@ -123,7 +136,9 @@ def _example_finding(severity: Severity, value: Any) -> Finding:
     else:
         effect = "As a schema it allows any JSON value." if severity == "warning" else "A schema is a JSON object."
         message, schema = f"This looks like an example document, not a schema. {effect}", _schema_for(value)
-    return Finding(severity, message, "", False, json.dumps(schema, indent=2, ensure_ascii=False), "Make a schema from it")
+    return Finding(
+        severity, message, "", False, json.dumps(schema, indent=2, ensure_ascii=False), "Make a schema from it"
+    )
 
 
 def _schema_for(value: Any) -> dict[str, Any]:

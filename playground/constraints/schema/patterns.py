@@ -43,7 +43,9 @@ def translate_patterns(schema: Any, limits: Limits) -> list[Finding]:
 
     def translated(pattern: str, pointer: str) -> str:
         if len(pattern) > limits.regex_chars:
-            findings.append(Finding("error", past_limit("This pattern has too many characters", "regex_chars", limits), pointer))
+            findings.append(
+                Finding("error", past_limit("This pattern has too many characters", "regex_chars", limits), pointer)
+            )
         elif atoms.python_error(pattern):
             atom = re.compile(f"{atoms.CLASS.pattern}|{atoms.ESCAPE.pattern}", re.DOTALL)
             pattern = atom.sub(lambda found: atoms.in_python_syntax(found[0]), pattern)

@@ -52,5 +52,9 @@ class JsonPosition:
                 return JsonPosition(self.path, "value")
             case b",":
                 *parent, last = self.path
-                return JsonPosition((*parent, last + 1), "value") if isinstance(last, int) else JsonPosition(self.path, "key")
+                return (
+                    JsonPosition((*parent, last + 1), "value")
+                    if isinstance(last, int)
+                    else JsonPosition(self.path, "key")
+                )
         return self if byte.isspace() else JsonPosition(self.path, "after")

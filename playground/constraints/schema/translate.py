@@ -92,10 +92,12 @@ class _Translator:
             entry = sequence(scalars.string(), _COLON, self.value(others or {}, at))
             body = sequence(entry, repeat(sequence(_COMMA, entry)))
         else:
-            body = _some_of([
-                (sequence(_constant(name), _COLON, self.value(child, at)), name in required)
-                for name, child in properties.items()
-            ])
+            body = _some_of(
+                [
+                    (sequence(_constant(name), _COLON, self.value(child, at)), name in required)
+                    for name, child in properties.items()
+                ]
+            )
         body = sequence(body, SPACE)
         return sequence(literal("{"), SPACE, body if required else optional(body), literal("}"))
 

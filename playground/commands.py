@@ -1,0 +1,217 @@
+"""What each subcommand of `playground` does. Each returns the exit status."""
+
+import contextlib
+import json
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from playground.constraints.charsets import visible
+from playground.constraints.constraint import Constraint, JsonSchema, Regex
+from playground.decoding import choices as choosing
+from playground.decoding.generate import Stream
+from playground.decoding.options import Spellings, as_spellings, read_options
+from playground.decoding.run import Run
+from playground.decoding.settings import Continuation, Settings
+from playground.errors import ConstraintError, Diagnostic, PlaygroundError
+from playground.limits import current_limits, past_limit
+from playground.models.loading import load
+from playground.results.findings import findings, scores_notes
+from playground.results.saving import scores_to_dict, trace_to_dict
+from playground.tables.batch import Batch
+from playground.tables.cluster import ClusterScorer
+from playground.tables.delimited import decode_text
+from playground.tables.job import Job
+from playground.tables.reading import read_table
+from playground.tables.report import make_report
+from playground.tables.scoring import LocalScorer, Scorer
+from playground.tables.template import field_names, find_column
+from playground.views.feedback import check_data, mismatch
+
+Command = Callable[[Namespace], int]
+
+
+def serve(options: Namespace) -> int:
+    from playground.ui import page
+
+    page.serve(options.model, options.host, options.port, options.public)
+    return 0
+
+
+def generate(options: Namespace) -> int:
+    continuation = Continuation(options.continuation, options.tries) if options.tries else None
+    sampling = (options.max_tokens, options.temperature, options.top_p, options.seed)
+    settings = Settings(
+        options.prompt,
+        _constraint(options),
+        *sampling,
+        options.chat,
+        options.prefix,
+        continuation,
+        None,
+        options.finish_in_budget,
+    )
+    steps = Stream(Run(load(options.model, dtype=options.dtype), settings))
+    for step in steps:
+        print("" if options.json else _printable(step.text), end="", flush=True)
+    trace = steps.trace
+    print(json.dumps(trace_to_dict(trace)) if options.json else "")
+    for finding in findings(trace):
+        print(finding.message, file=sys.stderr)
+    if options.out and options.out.lower().endswith(".html"):
+        try:
+            Path(options.out).write_text(trace.to_html(), encoding="utf-8")
+        except OSError as error:
+            raise PlaygroundError(f"The run can't be saved to {options.out}: {error.strerror}.") from error
+    elif options.out:
+        trace.save(options.out)
+    return 0 if trace.valid or settings.constraint is None else 3
+
+
+def choices(options: Namespace) -> int:
+    spellings = _spellings(options.options)
+    scores = choosing.choices(
+        load(options.model, dtype=options.dtype), options.prompt, spellings, options.chat, options.prefix, _end(options)
+    )
+    expected = [f"Expected value {scores.expected_value:.4g}."] if scores.expected_value is not None else []
+    summary = " ".join([f"Best: {visible(scores.best)}. Coverage {scores.coverage:.1%}.", *expected])
+    table = scores.to_frame().to_string(index=False, float_format="{:.4f}".format)
+    print(json.dumps(scores_to_dict(scores)) if options.json else "\n".join([table, summary, *scores_notes(scores)]))
+    return 0
+
+
+def check(options: Namespace) -> int:
+    if [options.pattern, options.regex, options.schema].count(None) != 2:
+        raise PlaygroundError("Give one thing to check: a pattern, or --schema.")
+    options.regex = options.regex if options.pattern is None else options.pattern
+    source = options.regex if options.schema is None else _schema_text(options.schema)
+    try:
+        constraint = Regex(source) if options.schema is None else JsonSchema(source, options.strict)
+    except ConstraintError as error:
+        if options.json:
+            raise
+        print("\n".join(_described(source, diagnostic) for diagnostic in error.diagnostics))
+        return 1
+    data = check_data(constraint, options.text)
+    lines = [*(_described(source, diagnostic) for diagnostic in constraint.diagnostics), constraint.engine_note]
+    lines += [f"Some matches: {', '.join(map(repr, data['samples']))}"] * bool(data["samples"])
+    if options.text is not None:
+        lines.append(
+            "The text matches."
+            if data["matches"]
+            else f"The text doesn't match. {mismatch(constraint.read(options.text), options.text)}"
+        )
+    print(json.dumps(data) if options.json else "\n".join(lines))
+    return int(data["matches"] is False)
+
+
+def score(options: Namespace) -> int:
+    spellings, schema = options.options and _spellings(options.options), options.schema and _schema_text(options.schema)
+    settings = {"chat": options.chat, "prefix": options.prefix, "end": _end(options), "max_tokens": options.max_tokens}
+    job = Job.of(_text_or_file(options.template), spellings, schema, **settings)
+    table = read_table(options.file, field_names(job.template), options.sheet)
+    column = find_column(options.labels, table.columns) if options.labels else None
+    batch = Batch(table, job, Path(options.out))
+    with contextlib.ExitStack() as stack:
+        if options.scheduler:
+            scorer: Scorer = stack.enter_context(
+                contextlib.closing(ClusterScorer(options.scheduler, options.model, options.dtype))
+            )
+        else:
+            scorer = LocalScorer(load(options.model, dtype=options.dtype))
+        bar = stack.enter_context(tqdm(total=len(table.rows), unit="row", disable=None))
+        for _ in batch.run(scorer):
+            bar.update(len(batch.results) - bar.n)
+    report = make_report(job, batch.results, None if column is None else [row[column] for row in table.rows])
+    lines = [f"Resumed after {batch.resumed:,} rows."] * bool(batch.resumed) + report.lines()
+    if report.confusion:
+        width = max(len("true / best"), *map(len, report.confusion)) + 1
+        rows = [
+            ["true / best", *report.confusion],
+            *([label, *map(str, counts.values())] for label, counts in report.confusion.items()),
+        ]
+        lines += ["".join(visible(cell).rjust(width) for cell in row) for row in rows]
+    data = {name: value for name, value in asdict(report).items() if not name.startswith("values")}
+    print(
+        json.dumps(data | {"out": options.out, "resumed": batch.resumed})
+        if options.json
+        else "\n".join([*lines, f"Wrote {options.out}."])
+    )
+    return 0
+
+
+def print_error(error: PlaygroundError, as_json: bool) -> None:
+    print(f"playground: {_printable(str(error))}", file=sys.stderr)
+    if as_json:
+        diagnostics = (
+            {"diagnostics": list(map(asdict, error.diagnostics))} if isinstance(error, ConstraintError) else {}
+        )
+        print(json.dumps({"error": str(error), **diagnostics}))
+
+
+def _printable(text: str) -> str:
+    """Control characters in a model's or a user's text must not drive the terminal."""
+    return (
+        "".join(visible(c) if c not in "\n\t" and (c < " " or "\x7f" <= c <= "\x9f") else c for c in text)
+        if sys.stdout.isatty()
+        else text
+    )
+
+
+def _described(source: str, diagnostic: Diagnostic) -> str:
+    lines = [f"{diagnostic.severity}: {diagnostic}"]
+    if diagnostic.span and source and (diagnostic.span != (0, len(source)) or diagnostic.severity != "hint"):
+        start, end = diagnostic.span
+        before, marked = (
+            visible(source[:start].rpartition("\n")[2][-40:]),
+            visible(source[start:end].partition("\n")[0][:60]),
+        )
+        after = (
+            ""
+            if "\n" in source[start:end] or end - start > 60
+            else visible(source[end:].partition("\n")[0][:40].rstrip("\r"))
+        )
+        lines += [f"    {before}{marked}{after}", "    " + " " * len(before) + "^" * max(1, len(marked))]
+    if diagnostic.fix is not None:
+        lines.append(f"    {diagnostic.fix_label}: {_printable(diagnostic.fix)}")
+    return "\n".join(lines)
+
+
+def _constraint(options: Namespace) -> Constraint | None:
+    if options.schema is not None:
+        return JsonSchema(_schema_text(options.schema), options.strict)
+    return None if options.regex is None else Regex(options.regex)
+
+
+def _spellings(given: list[str]) -> Spellings:
+    return read_options(given[0]) if len(given) == 1 else as_spellings(given)
+
+
+def _end(options: Namespace) -> Any:
+    return None if options.end == "none" else options.end
+
+
+def _schema_text(value: str) -> str:
+    if "{" not in value and value not in ("true", "false") and not os.path.exists(value):
+        raise PlaygroundError(f"There is no schema file {value}.")
+    return _text_or_file(value)
+
+
+def _text_or_file(value: str) -> str:
+    if not os.path.exists(value):
+        return value
+    limit = current_limits().text_chars
+    try:
+        with open(value, "rb") as file:
+            data = file.read(4 * limit + 1)
+    except OSError as error:
+        raise PlaygroundError(f"{value} can't be read: {error.strerror}.") from error
+    if len(data) > 4 * limit:
+        raise PlaygroundError(past_limit(f"{value} has too many characters", "text_chars"))
+    return decode_text(data, value).replace("\r\n", "\n").replace("\r", "\n").rstrip("\n")

@@ -1,0 +1,1 @@
+"""A model and a guide -> a `Trace` or `Scores`. Start reading at rounds.py."""

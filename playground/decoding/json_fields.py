@@ -1,0 +1,121 @@
+"""Probability fields while decoding: notice that one is about to be written, score it, and put the result in the value."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from playground.constraints.schema.fields import Field, option_label
+from playground.constraints.schema.subschemas import pointer_to
+from playground.decoding.choices import score_tree
+from playground.decoding.ends import CLOSING_QUOTE, DELIMITERS, json_ending
+from playground.decoding.option_tree import Spelling
+from playground.decoding.settings import Settings
+from playground.decoding.writer import Cursor, Narrowing, Writer
+from playground.models.vocabulary import Vocabulary
+from playground.results.scores import Scores
+
+
+@dataclass(frozen=True)
+class ScoredField:
+    """`best_tokens` write the best option up to its end mark, which the model then picks in its own spelling."""
+
+    path: tuple[str | int, ...]
+    field: Field
+    scores: Scores
+    best_tokens: list[int]
+
+    @property
+    def pointer(self) -> str:
+        return pointer_to("", *self.path)
+
+
+def find_field(writer: Writer, cursor: Cursor, token: int) -> ScoredField | None:
+    """Score the field whose value this token would begin. The model has then chosen to write one, and how to lead in."""
+    fields = cursor.constraint and cursor.constraint.fields
+    if not fields or (position := cursor.position) is None:
+        return None
+    data = writer.vocabulary.tokens[token]
+    for offset, byte in enumerate(data):
+        for field in fields.at(position.path) if position.starts_value(byte) else ():
+            lead, written = data[:offset], [(option, _json(option)) for option in field.options]
+            options = [o for o, text in written if cursor.guide.read(lead + text).accepted == len(lead + text)]
+            if any(_json(option)[0] == byte for option in options):
+                return _score(writer, position.path, lead, Field(field.result, tuple(options)))
+        position = position.after(data[offset : offset + 1])
+    return None
+
+
+def _json(option: Any) -> bytes:
+    return json.dumps(option, ensure_ascii=False).encode()
+
+
+def _score(writer: Writer, path: tuple[str | int, ...], lead: bytes, field: Field) -> ScoredField:
+    vocabulary = writer.vocabulary
+    quoted = json_ending(vocabulary, CLOSING_QUOTE, may_stop=False)
+    bare = json_ending(vocabulary, DELIMITERS, may_stop=not path)
+    # When all options are strings, the opening quote is given and not scored.
+    opening = b'"' * all(isinstance(option, str) for option in field.options)
+    texts = {option_label(o): _json(o).removesuffix(b'"').removeprefix(opening) for o in field.options}
+    spellings = [
+        Spelling(option_label(o), texts[option_label(o)].decode(), quoted if isinstance(o, str) else bare)
+        for o in field.options
+    ]
+    scores = score_tree(
+        writer.model, writer.tape.context.fork(), writer.transcript(lead + opening), spellings, "delimiter"
+    )
+    return ScoredField(path, field, scores, vocabulary.spell(lead + opening + texts[scores.best]))
+
+
+def with_distributions(value: Any, fields: list[ScoredField]) -> Any:
+    """The parsed document, with each probability field's distribution or mean in place of the option written."""
+    root = [value]
+    for scored in fields:
+        if scored.field.result == "option":
+            continue
+        parent: Any = root
+        *above, last = (0, *scored.path)
+        for key in above:
+            parent = parent[key]
+        pairs = zip(scored.scores.options, scored.field.options, strict=True)
+        ranked = [
+            {"prob": score.prob, "choice": option} for score, option in sorted(pairs, key=lambda p: -p[0].logprob)
+        ]
+        parent[last] = scored.scores.expected_value if scored.field.result == "mean" else ranked
+    return root[0]
+
+
+class ValueRules:
+    """Closes a JSON value: right after a field's best option, so that `1` can't grow into `10`, and at a length cap."""
+
+    def __init__(self, vocabulary: Vocabulary, settings: Settings) -> None:
+        self.vocabulary, self.settings = vocabulary, settings
+        self.must_close = False
+        self._value: tuple[Any, ...] = ()
+        self._tokens = 0
+
+    def count(self, cursor: Cursor) -> None:
+        """Note one more token, of the same value or of a new one."""
+        if cursor.position:
+            value = (cursor.position.path, cursor.position.mode)
+            starts_with_quote = cursor.written.endswith(b'"')
+            self._tokens = self._tokens + 1 if value == self._value else 0 if starts_with_quote else 1
+            self._value = value
+
+    def narrow(self, cursor: Cursor, narrowings: list[Narrowing]) -> list[Narrowing]:
+        """Add the mask that closes the value, if it is time and the other masks leave a way to."""
+        must_close, self.must_close = self.must_close, False
+        if cursor.position is None or cursor.position.escaped:
+            return narrowings
+        in_string = cursor.position.mode == "in_string"
+        in_number = cursor.position.mode == "after" and cursor.written[-1:].isdigit()
+        cap = self.settings.string_tokens if in_string else self.settings.number_tokens if in_number else None
+        if not must_close and (cap is None or self._tokens < cap):
+            return narrowings
+        mask = np.zeros(len(self.vocabulary), dtype=bool)
+        mask[json_ending(self.vocabulary, CLOSING_QUOTE if in_string else DELIMITERS, may_stop=True)(b"")] = True
+        if not np.logical_and.reduce([mask, cursor.guide.allowed(), *(n.mask for n in narrowings)]).any():
+            return narrowings
+        why = "the field's best option has been written" if must_close else "the value has reached its length limit"
+        return [*narrowings, Narrowing(mask, f"{why}, so it must end here")]

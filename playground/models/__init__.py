@@ -1,0 +1,1 @@
+"""One `Model` protocol and its backends. Only the backends import torch."""

@@ -1,0 +1,62 @@
+"""A transformers tokenizer behind the `Tokenizer` protocol."""
+
+import threading
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from playground.errors import PlaygroundError
+from playground.models.protocol import Message
+from playground.models.vocabulary import Vocabulary, byte_level_bytes, sentencepiece_bytes
+
+
+class HfTokenizer:
+    def __init__(self, tokenizer: Any, width: int | None = None, end_ids: Iterable[int] = ()) -> None:
+        """`width` is the number of logits, which can differ from the number of tokens."""
+        self._tokenizer, self._lock = tokenizer, threading.Lock()
+        self.has_chat_template = bool(getattr(tokenizer, "chat_template", None))
+        pieces = {token: piece for piece, token in tokenizer.get_vocab().items()}
+        width = width or max(pieces) + 1
+        ends = tuple(t for t in dict.fromkeys([tokenizer.eos_token_id, *end_ids]) if t is not None and 0 <= t < width)
+        if not ends:
+            raise PlaygroundError(
+                "This model has no end token, so it could never stop. Set the tokenizer's `eos_token`."
+            )
+        added, to_bytes = tokenizer.added_tokens_decoder, _piece_reader(tokenizer)
+        special = {*ends, *tokenizer.all_special_ids, *(token for token, entry in added.items() if entry.special)}
+
+        def bytes_of(token: int) -> bytes:
+            if token in special or token not in pieces:
+                return b""
+            # A byte-level tokenizer holds its added tokens as plain text, without the stand-ins.
+            return (
+                pieces[token].encode() if token in added and to_bytes is byte_level_bytes else to_bytes(pieces[token])
+            )
+
+        names = {token: pieces.get(token, "<end>") for token in special}
+        self.vocabulary = Vocabulary(tuple(map(bytes_of, range(width))), ends, names, self._encode)
+        bare, dressed = self._encode("a"), list(tokenizer.encode("a"))
+        self.start_tokens: list[int] = dressed[: dressed.index(bare[0])] if bare and bare[0] in dressed else []
+
+    def _encode(self, text: str) -> list[int]:
+        with self._lock:
+            return list(self._tokenizer.encode(text, add_special_tokens=False, verbose=False))
+
+    def render(self, messages: list[Message], thinking: bool) -> str:
+        try:
+            options = {"tokenize": False, "add_generation_prompt": True, "enable_thinking": thinking}
+            return str(self._tokenizer.apply_chat_template(messages, **options))
+        except Exception as error:  # a template is a program that came with the model, and may raise anything
+            raise PlaygroundError(f"The model's chat template refuses these messages: {error}") from error
+
+
+def _piece_reader(tokenizer: Any) -> Callable[[str], bytes]:
+    backend = getattr(tokenizer, "backend_tokenizer", None)
+    stages = f"{backend.decoder} {backend.pre_tokenizer}" if backend else ""
+    if "ByteLevel" in stages:
+        return byte_level_bytes
+    if "WordPiece" in stages or "BPEDecoder" in stages:
+        raise PlaygroundError(
+            "This tokenizer guesses where spaces go, so its tokens have no exact text. "
+            "Use a model with a byte-level BPE or SentencePiece tokenizer."
+        )
+    return sentencepiece_bytes

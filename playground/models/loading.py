@@ -1,0 +1,60 @@
+"""The ways to get a model. Each imports its backend when called, so that importing the package stays quick."""
+
+import os
+from functools import lru_cache
+from typing import Any
+
+from playground.errors import PlaygroundError
+from playground.models.protocol import Model, Tokenizer
+
+
+def load(name: str | os.PathLike[str], device: Any = None, dtype: Any = None, *, progress: Any = None) -> Model:
+    """Load a causal language model from a Hub id or a folder.
+
+    `device` defaults to CUDA or MPS when present, and `dtype` to float32. `progress` is called with lines of status.
+    """
+    from playground.models.hf_loading import load_model
+
+    return load_model(_clean(name), device, dtype, progress)
+
+
+def from_transformers(model: Any, tokenizer: Any) -> Model:
+    """Wrap a model that is already loaded. It is left as it was: its mode, device and config don't change."""
+    from playground.models.hf_model import HfModel
+
+    if not hasattr(model, "get_output_embeddings") or not hasattr(tokenizer, "get_vocab"):
+        raise PlaygroundError("from_transformers takes a transformers model and then its tokenizer.")
+    if getattr(model.config, "is_encoder_decoder", False) or not model.can_generate():
+        raise PlaygroundError(
+            f"{type(model).__name__} is not a causal language model. Load one with AutoModelForCausalLM."
+        )
+    return HfModel(model, tokenizer)
+
+
+def as_tokenizer(source: Any) -> Tokenizer:
+    """The tokenizer of a model, of a model's name (no weights are fetched), or a transformers tokenizer."""
+    if isinstance(source, str | os.PathLike):
+        return _named_tokenizer(_clean(source))
+    if hasattr(source, "context") and hasattr(source, "tokenizer"):
+        tokenizer: Tokenizer = source.tokenizer
+        return tokenizer
+    if not hasattr(source, "get_vocab"):
+        raise PlaygroundError(f"Expected a model, a model's name or a tokenizer, not {type(source).__name__}.")
+    from playground.models.hf_tokenizer import HfTokenizer
+
+    return HfTokenizer(source)
+
+
+@lru_cache(maxsize=4)
+def _named_tokenizer(name: str) -> Tokenizer:
+    from playground.models.hf_loading import load_tokenizer
+
+    return load_tokenizer(name)
+
+
+def _clean(name: str | os.PathLike[str]) -> str:
+    """People paste a model's address as often as its id."""
+    if not isinstance(name, str | os.PathLike) or not (text := os.fspath(name).strip()):
+        raise PlaygroundError("Name a model: a Hub id such as openai-community/gpt2, or a folder.")
+    bare = text.removeprefix("https://").removeprefix("huggingface.co/")
+    return "/".join(bare.split("?")[0].split("/")[:2]) if "huggingface.co/" in text[:23] else text

@@ -1,0 +1,55 @@
+"""The KV caches of recent prompts, so that a run that starts like an earlier one pays only for what is new."""
+
+import threading
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from playground.models.protocol import Logits, shared_length
+
+Cache = TypeVar("Cache")
+
+_MOST_PREFIXES = 8
+_MOST_BYTES = 256_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Prefix(Generic[Cache]):
+    """`logits` are those of the last tokens. With them a repeated run starts from the very same numbers."""
+
+    tokens: list[int]
+    cache: Cache
+    size: int
+    logits: Logits | None = None
+
+
+class PrefixStore(Generic[Cache]):
+    def __init__(self, enabled: bool) -> None:
+        self.enabled = enabled
+        self._recent: list[Prefix[Cache]] = []
+        self._lock = threading.Lock()
+
+    def add(self, prefix: Prefix[Cache]) -> None:
+        if not self.enabled or prefix.size > _MOST_BYTES:
+            return
+        with self._lock:
+            others = [old for old in self._recent if old.tokens != prefix.tokens or old.logits is not None]
+            recent = [*(old for old in others if old is not prefix), prefix][-_MOST_PREFIXES:]
+            while sum(entry.size for entry in recent) > _MOST_BYTES:
+                del recent[0]
+            self._recent = recent
+
+    def exactly(self, tokens: list[int], last: int) -> Prefix[Cache] | None:
+        """The entry for just these tokens that holds the logits of the `last` ones."""
+        for prefix in reversed(self._recent):
+            if prefix.tokens == tokens and prefix.logits is not None and len(prefix.logits) == last:
+                self.add(prefix)
+                return prefix
+        return None
+
+    def longest(self, tokens: list[int], beyond: int) -> tuple[Prefix[Cache], int] | None:
+        """The entry that shares most with these tokens, and how many that is, if it is more than `beyond`."""
+        found = [(prefix, shared_length(prefix.tokens, tokens)) for prefix in reversed(self._recent)]
+        return max((entry for entry in found if entry[1] > beyond), key=lambda entry: entry[1], default=None)
+
+    def clear(self) -> None:
+        self._recent = []

@@ -1,0 +1,71 @@
+"""A few loaded models, shared by everyone on the page. Loading happens in the background."""
+
+import gc
+import logging
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from playground.errors import PlaygroundError
+from playground.limits import current_limits
+from playground.models.loading import load
+from playground.models.protocol import Model
+
+
+@dataclass(eq=False)
+class Slot:
+    """A model on its way. Once `done` is set it holds the model, or else `status` says why not."""
+
+    status: str = "Waiting for another model to load"
+    model: Model | None = None
+    done: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def failed(self) -> bool:
+        return self.done.is_set() and self.model is None
+
+
+class Shelf:
+    def __init__(self, loader: Callable[..., Model] = load) -> None:
+        self._loader = loader
+        self._slots: dict[tuple[str, str], Slot] = {}
+        self._lock, self._one_load_at_a_time = threading.Lock(), threading.Lock()
+
+    def request(self, name: str, dtype: str = "float32", *, retry: bool = True) -> Slot:
+        """The model's slot, at once. Loading starts if it hasn't, or if it failed and `retry` is set."""
+        with self._lock:
+            slot = self._slots.pop((name, dtype), None)
+            if slot is None or (retry and slot.failed):
+                slot = Slot()
+                threading.Thread(target=self._fill, args=(slot, name, dtype), daemon=True).start()
+            self._slots[name, dtype] = slot
+            return slot
+
+    def _fill(self, slot: Slot, name: str, dtype: str) -> None:
+        def report(status: str) -> None:
+            slot.status = status
+
+        with self._one_load_at_a_time:
+            report("Starting")
+            try:
+                slot.model = self._loader(name, dtype=dtype, progress=report)
+                report(str(slot.model.info))
+            except PlaygroundError as error:
+                report(str(error))
+            except Exception:  # someone is waiting on this slot, so it must end whatever happened
+                logging.getLogger(__name__).exception("Loading %s failed", name)
+                report(f"{name} could not be loaded. The server's log has the details.")
+            self._evict(keep=slot)
+            slot.done.set()
+
+    def _evict(self, keep: Slot) -> None:
+        """Drop the least recently used. A run that is using one holds on to it until it ends."""
+        with self._lock:
+            others = {key: slot for key, slot in self._slots.items() if slot is not keep}
+            loaded = [key for key, slot in others.items() if slot.model is not None]
+            failed = [key for key, slot in others.items() if slot.failed]
+            surplus = len(loaded) + (keep.model is not None) - current_limits().models
+            for key in loaded[: max(0, surplus)] + failed[:-20]:
+                del self._slots[key]
+        del others
+        gc.collect()

@@ -1,0 +1,94 @@
+"""The exact bytes of every token.
+
+Decoding tokens one by one to text would lose those that hold part of a character, and with them `日本` and `🦜`.
+"""
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+from playground.errors import PlaygroundError
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    """One entry per logit. Special tokens and padding have no bytes; `specials` holds the names of the former."""
+
+    tokens: tuple[bytes, ...]
+    end_ids: tuple[int, ...]
+    specials: dict[int, str]
+    encode: Callable[[str], list[int]]
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    def piece(self, token: int) -> str:
+        """How to show a token alone: its text, with `\\xNN` for the bytes of a partial character, or its name."""
+        return self.tokens[token].decode(errors="backslashreplace") or self.specials.get(token, f"<unused {token}>")
+
+    def join(self, tokens: list[int]) -> bytes:
+        return b"".join(self.tokens[token] if token < len(self.tokens) else b"" for token in tokens)
+
+    def spell(self, data: bytes) -> list[int]:
+        """Text tokens that give exactly these bytes in the middle of a text, split the usual way if possible."""
+        text = data.decode(errors="ignore")
+        tokens = self.encode(text)
+        if self.join(tokens) != data:
+            # SentencePiece adds a space at the start of a text, so encode it after a newline instead.
+            tokens = self.encode("\n" + text)[len(self.encode("\n")) :]
+        is_exact = self.join(tokens) == data and all(self.join([token]) for token in tokens)
+        return tokens if is_exact else self._longest_first(data)
+
+    def starting_with(self, prefix: bytes) -> Iterator[int]:
+        for index in range(bisect_left(self._sorted, (prefix, 0)), len(self._sorted)):
+            data, token = self._sorted[index]
+            if not data.startswith(prefix):
+                break
+            yield token
+
+    def containing(self, data: bytes) -> list[int]:
+        return [token for token, spelled in enumerate(self.tokens) if data in spelled]
+
+    @cached_property
+    def _sorted(self) -> list[tuple[bytes, int]]:
+        return sorted((data, token) for token, data in enumerate(self.tokens) if data)
+
+    @cached_property
+    def _ids(self) -> dict[bytes, int]:
+        return {data: token for token, data in enumerate(self.tokens)}
+
+    def _longest_first(self, data: bytes) -> list[int]:
+        tokens, position = [], 0
+        while position < len(data):
+            ends = range(min(len(data), position + 64), position, -1)
+            end = next((end for end in ends if data[position:end] in self._ids), None)
+            if end is None:
+                text = data.decode(errors="replace")[:60]
+                raise PlaygroundError(
+                    f"The model can't write {text!r}: it has no token for the byte {data[position]:#04x}."
+                )
+            tokens.append(self._ids[data[position:end]])
+            position = end
+        return tokens
+
+
+def byte_level_bytes(piece: str) -> bytes:
+    """Undo the printable stand-ins that GPT-2's byte-level BPE uses for bytes: `Ġthe` is ` the`."""
+    stand_ins = _stand_ins()
+    return b"".join(stand_ins.get(character) or character.encode() for character in piece)
+
+
+@cache
+def _stand_ins() -> dict[str, bytes]:
+    printable = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
+    others = [byte for byte in range(0x100) if byte not in printable]
+    return {chr(b): bytes([b]) for b in printable} | {chr(0x100 + i): bytes([b]) for i, b in enumerate(others)}
+
+
+def sentencepiece_bytes(piece: str) -> bytes:
+    """`▁the` is ` the`, and the fallback token `<0xE6>` is that one byte."""
+    if fallback := re.fullmatch(r"<0x([0-9A-Fa-f]{2})>", piece):
+        return bytes.fromhex(fallback[1])
+    return piece.replace("▁", " ").encode()

@@ -1,0 +1,90 @@
+"""What deserves a look in a run, each with the step to look at."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import accumulate
+
+from playground.results.loops import final_loop
+from playground.results.scores import LOW_COVERAGE, Scores
+from playground.results.trace import Trace
+
+_CONFIDENT = 0.5
+_MOST_OVERRIDES = 2
+
+
+@dataclass(frozen=True)
+class Finding:
+    message: str
+    step: int | None = None
+
+
+def findings(trace: Trace) -> list[Finding]:
+    notes = [Finding(note) for note in trace.notes]
+    return [*_ending(trace), *notes, *_loops(trace), *_overrides(trace), *_budget(trace), *_changes_of_mind(trace)]
+
+
+def _ending(trace: Trace) -> Iterator[Finding]:
+    last = len(trace.steps) - 1 if trace.steps else None
+    if trace.finish_reason == "max_tokens":
+        yield Finding("The output was cut off by the token limit, before the model finished.", last)
+    elif trace.finish_reason == "dead_end":
+        yield Finding("The run hit a dead end: the model has no token that the constraint allows here.", last)
+
+
+def _loops(trace: Trace) -> Iterator[Finding]:
+    if loop := final_loop(trace.text):
+        step = bisect_right(list(accumulate(len(step.text) for step in trace.steps)), loop.start)
+        yield Finding(f"The output loops: {loop.describe()}.", step)
+
+
+def _overrides(trace: Trace) -> Iterator[Finding]:
+    blocked = [
+        (step.candidates[0], index)
+        for index, step in enumerate(trace.steps)
+        if step.candidates and step.kind != "injected" and not step.candidates[0].allowed
+    ]
+    confident = sorted((entry for entry in blocked if entry[0].prob >= _CONFIDENT), key=lambda entry: -entry[0].prob)
+    for wanted, index in sorted(confident[:_MOST_OVERRIDES], key=lambda entry: entry[1]):
+        yield Finding(
+            f"The mask overrode a confident model: it wanted {_quoted(wanted.text)} ({wanted.prob:.0%}) "
+            f"and wrote {_quoted(trace.steps[index].piece)}.",
+            index,
+        )
+
+
+def _budget(trace: Trace) -> Iterator[Finding]:
+    if steps := [index for index, step in enumerate(trace.steps) if step.budget_masked]:
+        yield Finding(
+            f"Tokens were masked at {len(steps)} step{'s' * (len(steps) > 1)} so as to finish in budget.", steps[0]
+        )
+
+
+def _changes_of_mind(trace: Trace) -> Iterator[Finding]:
+    probed = [(number, round_.scores) for number, round_ in enumerate(trace.rounds) if round_.scores]
+    for (_, before), (number, after) in zip(probed, probed[1:], strict=False):
+        if before.best != after.best:
+            step = next((index for index, step in enumerate(trace.steps) if step.round == number), None)
+            yield Finding(
+                f"In round {number + 1} the leading answer changed from `{before.best}` to `{after.best}`.", step
+            )
+
+
+def scores_notes(scores: Scores) -> list[str]:
+    notes = []
+    if scores.best != scores.masked_best:
+        notes.append(
+            f"The winners differ. The model believes `{scores.best}`, but masking token by token favours "
+            f"`{scores.masked_best}`: it commits to a first token, then inflates whatever the options leave after it."
+        )
+    if scores.coverage < LOW_COVERAGE:
+        instead = ", ".join(f"{_quoted(text)} ({prob:.0%})" for text, prob in scores.elsewhere[:3] if prob >= 0.005)
+        notes.append(
+            f"Coverage is low: the options catch {scores.coverage:.1%} of the model's probability, so these bars rank "
+            "answers that it mostly didn't mean to give." + f" It wanted to write {instead}." * bool(instead)
+        )
+    return notes
+
+
+def _quoted(piece: str) -> str:
+    return "`" + piece.replace(" ", "␣").replace("\n", "↵").replace("`", "ˋ") + "`"

@@ -1,0 +1,126 @@
+"""The saved form of a run: JSON with a format name and a version. docs/api.md describes it."""
+
+import json
+import os
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from playground.errors import PlaygroundError
+from playground.limits import current_limits, past_limit
+from playground.results.scores import Scores
+from playground.results.trace import Trace
+
+FORMAT = "decoding-playground-trace"
+VERSION = 1
+
+_Edge = tuple[int, int, str, bool]
+
+
+def trace_to_dict(trace: Trace) -> dict[str, Any]:
+    return {"format": FORMAT, "version": VERSION, **asdict(trace)}
+
+
+def scores_to_dict(scores: Scores) -> dict[str, Any]:
+    return {"best": scores.best, "coverage": scores.coverage, "expected_value": scores.expected_value, **asdict(scores)}
+
+
+def scores_from_dict(data: dict[str, Any]) -> Scores:
+    scores: Scores = _adapter(Scores).validate_python(data)
+    return scores
+
+
+def trace_to_json(trace: Trace) -> str:
+    return json.dumps(trace_to_dict(trace), ensure_ascii=False, separators=(",", ":"))
+
+
+def save_trace(trace: Trace, path: str | os.PathLike[str]) -> None:
+    """Write beside the target and then rename, so that a failure leaves an earlier file whole."""
+    target = Path(path)
+    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    try:
+        draft.write_text(trace_to_json(trace) + "\n", encoding="utf-8")
+        draft.replace(target)
+    except OSError as error:
+        raise PlaygroundError(f"The run can't be saved to {target}: {error.strerror}.") from error
+    finally:
+        if os.path.exists(draft):
+            draft.unlink()
+
+
+def load_trace(path: str | os.PathLike[str]) -> Trace:
+    source, limits = Path(path), current_limits()
+    try:
+        if (size := source.stat().st_size) > limits.file_megabytes * 10**6:
+            raise PlaygroundError(past_limit(f"{source.name} has {size / 1e6:,.0f} MB", "file_megabytes"))
+        data = json.loads(source.read_bytes())
+    except OSError as error:
+        raise PlaygroundError(f"{source.name} can't be read: {error.strerror}.") from error
+    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise PlaygroundError(f"{source.name} is damaged, or is not a saved run: it is not JSON ({error}).") from error
+    return trace_from_dict(data, source.name)
+
+
+def trace_from_dict(data: Any, name: str) -> Trace:
+    if not isinstance(data, dict) or data.get("format") != FORMAT or type(data.get("version")) is not int:
+        raise PlaygroundError(f"{name} is not a run saved by the Decoding Playground.")
+    if data["version"] > VERSION:
+        raise PlaygroundError(
+            f"{name} was saved by a newer Decoding Playground (format version {data['version']}; this one reads up to "
+            f"{VERSION}). Upgrade to open it."
+        )
+    try:
+        trace: Trace = _adapter(Trace).validate_python(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise PlaygroundError(f"{name} is damaged at {'/'.join(map(str, first['loc']))}: {first['msg']}.") from None
+    try:
+        is_whole = _holds_together(trace)
+    except (ValidationError, LookupError, TypeError):
+        is_whole = False
+    if not is_whole:
+        raise PlaygroundError(f"{name} is damaged: its steps, rounds and state machines don't fit together.")
+    return trace
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def _holds_together(trace: Trace) -> bool:
+    """Whether every index that a view follows points at something."""
+    moves = [_moves(record.automaton) if record.automaton else set() for record in trace.constraints]
+    every_scores = [*trace.choices.values(), *(r.scores for r in trace.rounds if r.scores)]
+    return (
+        "".join(step.text for step in trace.steps) == trace.text
+        and all(0 <= step.round < len(trace.rounds) for step in trace.steps)
+        and all(step.constraint is None or 0 <= step.constraint < len(moves) for step in trace.steps)
+        and all(set(zip(s.path, s.path[1:], strict=False)) <= moves[s.constraint or 0] for s in trace.steps if s.path)
+        and all(
+            isinstance(record.spec["kind"], str) and isinstance(record.spec["source"], str)
+            for record in trace.constraints
+        )
+        and all(map(_is_a_tree, every_scores))
+        and isinstance(trace.model["name"], str)
+    )
+
+
+def _moves(automaton: dict[str, Any]) -> set[tuple[int, int]]:
+    moves = {(source, target) for source, target, _, _ in _adapter(list[_Edge]).validate_python(automaton["edges"])}
+    states = {state for move in moves for state in move} | {0}
+    if (
+        len(states) != automaton["states"]
+        or max(states) >= len(states)
+        or min(states) < 0
+        or set(automaton["accepting"]) - states
+    ):
+        raise LookupError
+    return moves
+
+
+def _is_a_tree(scores: Scores) -> bool:
+    return bool(scores.options) and all(-1 <= branch.parent < index for index, branch in enumerate(scores.tree))

@@ -1,0 +1,140 @@
+"""The record of one run: every token, what the mask allowed there, and what the model wanted."""
+
+import os
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any, Literal
+
+from playground.results.scores import Scores
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Kind = Literal["sampled", "forced", "injected"]
+Cause = Literal["continuation", "answer_prefix", "choice", "branch", "respelled"]
+FinishReason = Literal["complete", "max_tokens", "dead_end", "cancelled"]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One of the top tokens at a step. `reason` says why it was blocked, and is None if it was allowed."""
+
+    token_id: int
+    text: str
+    prob: float
+    masked_prob: float
+    allowed: bool
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Step:
+    """One token. Probabilities are the model's at temperature 1.
+
+    `text` holds the characters that the token completes, so the steps' texts join up to the trace's; `piece` shows the
+    token itself. `cause` says why a token was injected. `constraint` is an index into `Trace.constraints`, `path` holds
+    the states that the token crosses, and `pointer` is its place in a JSON document. `budget_masked` counts the tokens
+    that were masked only to finish in budget.
+    """
+
+    token_id: int
+    text: str
+    kind: Kind
+    round: int
+    allowed: int
+    allowed_mass: float
+    prob: float
+    masked_prob: float
+    state: int | None
+    next_state: int | None
+    candidates: tuple[Candidate, ...]
+    piece: str = ""
+    is_end: bool = False
+    cause: Cause | None = None
+    constraint: int | None = None
+    path: tuple[int, ...] = ()
+    pointer: str | None = None
+    budget_masked: int = 0
+
+
+@dataclass(frozen=True)
+class Round:
+    """What the model wrote between two injections. `scores` is the probe taken at its end."""
+
+    text: str
+    scores: Scores | None = None
+    valid: bool = False
+    kind: Literal["answer", "thinking"] = "answer"
+
+
+@dataclass(frozen=True)
+class ConstraintRecord:
+    """Enough to compile a constraint again (`spec`), and to draw it without doing so (`automaton`)."""
+
+    spec: dict[str, Any]
+    engine: str
+    note: str
+    automaton: dict[str, Any] | None
+
+    @classmethod
+    def of(cls, constraint: Any) -> "ConstraintRecord":
+        automaton = None if constraint.automaton is None else constraint.automaton.to_dict()
+        return cls(constraint.to_dict(), constraint.engine, constraint.engine_note, automaton)
+
+
+@dataclass(frozen=True, repr=False)
+class Trace:
+    """`prompt` is the text as the model saw it, and `settings` holds the arguments that repeat the run."""
+
+    text: str
+    value: Any
+    finish_reason: FinishReason
+    valid: bool
+    steps: tuple[Step, ...]
+    rounds: tuple[Round, ...]
+    choices: dict[str, Scores]
+    prompt: str
+    model: dict[str, Any]
+    settings: dict[str, Any]
+    constraints: tuple[ConstraintRecord, ...]
+    notes: tuple[str, ...] = ()
+    seconds: float = field(default=0.0, compare=False)
+
+    @property
+    def seed(self) -> int | None:
+        """The seed that was used. A sampled run that was given none records the one it drew."""
+        seed: int | None = self.settings.get("seed")
+        return seed
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per step, without the candidates."""
+        import pandas as pd
+
+        columns = [f.name for f in fields(Step) if f.name not in ("candidates", "path", "constraint")]
+        frame = pd.DataFrame([[getattr(step, name) for name in columns] for step in self.steps], columns=columns)
+        return frame.astype({"state": "Int64", "next_state": "Int64"}).rename_axis("step")
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the run as versioned JSON."""
+        from playground.results.saving import save_trace
+
+        save_trace(self, path)
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> "Trace":
+        from playground.results.saving import load_trace
+
+        return load_trace(path)
+
+    def to_html(self) -> str:
+        """A whole page with the linked view. It works offline."""
+        from playground.views.pages import trace_page
+
+        return trace_page(self)
+
+    def _repr_html_(self) -> str:
+        from playground.views.pages import trace_fragment
+
+        return trace_fragment(self)
+
+    def __repr__(self) -> str:
+        return f"<Trace {self.text!r}: {self.finish_reason}, {'valid' if self.valid else 'not valid'}, {len(self.steps)} steps>"

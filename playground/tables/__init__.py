@@ -1,0 +1,1 @@
+"""Read a table, score its rows, resume, and report."""

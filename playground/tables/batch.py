@@ -1,0 +1,135 @@
+"""Score a table into a CSV file, row by row, so that the same call resumes after an interruption.
+
+Beside OUT.csv stands OUT.csv.meta.json, which records the model, the settings and a digest of the table.
+"""
+
+import csv
+import io
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from playground.errors import PlaygroundError
+from playground.results.spreadsheet import as_text
+from playground.tables.job import Job, Result
+from playground.tables.scoring import Scorer
+from playground.tables.table import Row, Table
+from playground.tables.template import Template
+
+FORMAT = "decoding-playground-batch"
+VERSION = 1
+
+
+def meta_path(out: Path) -> Path:
+    return out.with_name(out.name + ".meta.json")
+
+
+def result_cells(job: Job, result: Result) -> Row:
+    cells = (result.get(name) for name in job.columns)
+    return ["" if cell is None else f"{cell:.6g}" if isinstance(cell, float) else str(cell) for cell in cells]
+
+
+class Batch:
+    """Everything that can be checked without a model is checked here. `results` holds each finished row's cells."""
+
+    def __init__(self, table: Table, job: Job, out: Path) -> None:
+        self.table, self.job, self.out = table, job, out
+        self.template = Template.over(job.template, table.columns)
+        self.header = table.columns + job.headings(table.columns)
+        self.results: list[Row] = []
+        self.resumed = 0
+        if out.suffix.lower() in (".xlsx", ".xls", ".json", ".jsonl", ".tsv"):
+            raise PlaygroundError(f"Results are written as CSV, so name the file {out.with_suffix('.csv').name}.")
+        if not out.parent.is_dir():
+            raise PlaygroundError(f"There is no folder {out.parent} to write the results in.")
+        self._check_earlier({"table": table.digest(), **job.to_dict()})
+
+    def run(self, scorer: Scorer) -> Iterator[None]:
+        """Score the rows that the file lacks, yielding once each is on disk."""
+        info = scorer.info
+        meta = {
+            "table": self.table.digest(),
+            **self.job.to_dict(),
+            "model": info.name,
+            "revision": info.revision,
+            "dtype": info.dtype,
+        }
+        try:
+            with FileLock(f"{self.out}.lock", timeout=0, thread_local=False):
+                self._check_earlier(meta)
+                whole = self._read_earlier()
+                if not whole:
+                    meta_path(self.out).write_text(
+                        json.dumps({"format": FORMAT, "version": VERSION, **meta}, indent=2), encoding="utf-8"
+                    )
+                yield from self._append(scorer, whole)
+        except Timeout:
+            raise PlaygroundError(f"Another run is writing {self.out.name} right now.") from None
+        except OSError as error:
+            raise PlaygroundError(
+                f"{self.out.name} can't be written: {error.strerror}. The rows so far are kept."
+            ) from error
+
+    def _append(self, scorer: Scorer, whole: int) -> Iterator[None]:
+        with self.out.open("ab") as file:
+            file.truncate(whole)
+            if not whole:
+                # Excel needs the mark to read UTF-8. A file that is all ASCII is easier on other programs without it.
+                is_ascii = self.job.schema is None and all(
+                    "".join(row).isascii() for row in [self.header, *self.table.rows]
+                )
+                file.write(("\ufeff" * (not is_ascii) + _line(self.header)).encode())
+            rows = self.table.rows[self.resumed :]
+            for row, result in zip(rows, scorer.results(self.job, self.template, rows), strict=True):
+                cells = result_cells(self.job, result)
+                file.write(_line(row + cells).encode())
+                file.flush()
+                self.results.append(cells)
+                yield
+
+    def _check_earlier(self, meta: dict[str, Any]) -> None:
+        if not self.out.exists() or not os.path.getsize(self.out):
+            return
+        advice = "Choose another output file, or delete this one to start again."
+        try:
+            earlier = json.loads(meta_path(self.out).read_bytes())
+            is_ours = earlier["format"] == FORMAT and earlier["version"] <= VERSION
+        except (OSError, ValueError, KeyError, TypeError):
+            is_ours = False
+        if not is_ours:
+            raise PlaygroundError(f"{self.out.name} exists, and is not a run that this version can resume. {advice}")
+        if changed := [name for name, value in meta.items() if earlier.get(name) != value]:
+            raise PlaygroundError(
+                f"{self.out.name} holds results from other settings (changed: {', '.join(changed)}). {advice}"
+            )
+
+    def _read_earlier(self) -> int:
+        """Take in the rows already written, and return the bytes that they fill. A half-written last row is left out."""
+        data = self.out.read_bytes() if self.out.exists() else b""
+        whole = position = quotes = 0
+        for line in data.split(b"\r\n")[:-1]:
+            position, quotes = position + len(line) + 2, quotes + line.count(b'"')
+            whole = whole if quotes % 2 else position
+        csv.field_size_limit(max(csv.field_size_limit(), whole))
+        found = list(csv.reader(io.StringIO(data[:whole].decode("utf-8-sig", "replace"), newline="")))
+        expected, own = [self.header, *self.table.rows], len(self.table.columns)
+        is_unchanged = all(
+            len(row) == len(self.header) and row[:own] == list(map(as_text, ours[:own]))
+            for row, ours in zip(found, expected, strict=False)
+        )
+        if not is_unchanged or len(found) > len(expected) or (not whole and b"\n" in data and not quotes):
+            raise PlaygroundError(
+                f"{self.out.name} has been edited since it was written, so it can't be resumed. Choose another output file."
+            )
+        self.results, self.resumed = [row[own:] for row in found[1:]], len(found[1:])
+        return whole
+
+
+def _line(cells: Row) -> str:
+    buffer = io.StringIO()
+    csv.writer(buffer).writerow(map(as_text, cells))
+    return buffer.getvalue()

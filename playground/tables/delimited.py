@@ -1,0 +1,110 @@
+"""CSV and TSV in the encodings and with the separators that spreadsheets save."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Sequence
+from itertools import islice
+
+from playground.errors import PlaygroundError
+from playground.tables.table import NumberedRows, Table, filled, header_index, holds, to_table
+
+_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+_NO_SEPARATOR = "\x1f"
+_SAMPLE_ROWS = 200
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8"),
+)
+
+
+def decode_text(data: bytes, name: str) -> str:
+    encodings = [encoding for mark, encoding in _MARKS if data.startswith(mark)][:1]
+    if not encodings and b"\0" in data[:200]:
+        encodings = ["utf-16-le" if data[1:200:2].count(0) > data[0:200:2].count(0) else "utf-16-be"]
+    # A file that is UTF-8 but for a few bytes is damaged, and reading it as Windows-1252 would garble the rest.
+    has_utf8 = re.search(rb"[\xc2-\xc5][\x80-\xbf]|\xe2[\x80-\xbf]{2}", data)
+    line = 1
+    for encoding in encodings or ["utf-8", *["cp1252"] * (not has_utf8)]:
+        try:
+            text = data.decode(encoding).lstrip("\ufeff").removesuffix("\x1a")
+        except UnicodeDecodeError as error:
+            line = data.count(b"\n", 0, error.start) + 1
+        else:
+            if "\0" not in text:
+                return text
+    raise PlaygroundError(
+        f"{name} is not text in UTF-8, UTF-16 or Windows-1252 (see line {line}). Save it as CSV UTF-8."
+    )
+
+
+def read_delimited(text: str, wanted: Sequence[str], name: str) -> Table:
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    if declared := re.match(r'"?sep=(.)"?(?=[\r\n])', text):
+        separator, text = declared[1], text[declared.end() :]
+    else:
+        separator = _separator(text, wanted, name)
+    try:
+        rows = _rows(text, separator, strict=True)
+    except PlaygroundError as error:
+        if separator not in ("\t", _NO_SEPARATOR):
+            raise PlaygroundError(f"{name} can't be read: {error}") from None
+        # Tab-separated files and plain lists are often written with no quoting, so their quotes are text.
+        rows = [
+            (number, line.split(separator))
+            for number, line in enumerate(re.split(r"\r\n?|\n", text), 1)
+            if line.strip()
+        ]
+    return to_table(rows, wanted, name, ragged_is_error=True)
+
+
+def _rows(text: str, separator: str, strict: bool, limit: int | None = None) -> NumberedRows:
+    # In `a, "b, c"` the space belongs to the separator. Elsewhere it is kept, since cells stay as typed.
+    is_padded = bool(
+        re.search(rf'(?m)^[^"\n]*{re.escape(separator)} +"[^"]*"(?:{re.escape(separator)}|\r?$)', text[:100_000])
+    )
+    reader = csv.reader(
+        io.StringIO(text, newline=""),
+        delimiter=separator,
+        strict=strict,
+        skipinitialspace=is_padded and separator in ",;",
+    )
+    rows, line = [], 1
+    try:
+        for row in islice(reader, limit):
+            if filled(row):
+                rows.append((line, row))
+            line = reader.line_num + 1
+    except csv.Error:
+        raise PlaygroundError(
+            f'a quote in the row at line {line} is not closed properly. Inside quotes, write " as "".'
+        ) from None
+    return rows
+
+
+def _separator(text: str, wanted: Sequence[str], name: str) -> str:
+    """The one that splits a header with the wanted columns off, and gives the rows below it the same width."""
+    ranks = {}
+    for separator in _SEPARATORS:
+        if rows := _rows(text, separator, strict=False, limit=_SAMPLE_ROWS):
+            header, *body = [row for _, row in rows[header_index(rows, wanted) :]]
+            if len(header) > 1:
+                ranks[separator] = (
+                    holds(header, wanted),
+                    sum(len(row) == len(header) for row in body) / max(1, len(body)),
+                )
+    lines = _rows(text, _NO_SEPARATOR, strict=False, limit=_SAMPLE_ROWS)
+    is_one_column = bool(wanted) and any(holds(row, wanted) for _, row in lines[:30])
+    best = [separator for separator in ranks if ranks[separator] == max(ranks.values())]
+    if not best or (is_one_column and not ranks[best[0]][0]):
+        return _NO_SEPARATOR
+    if len(best) > 1 and ranks[best[0]][0]:
+        raise PlaygroundError(
+            f"{name} is ambiguous: {_SEPARATORS[best[0]]} and {_SEPARATORS[best[1]]} would each split it into columns. "
+            f"Add a first line that says which, such as sep={best[1]}"
+        )
+    return best[0]

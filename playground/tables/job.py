@@ -1,0 +1,102 @@
+"""What to ask of each row, and the columns that the answers go in."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from playground.constraints.constraint import JsonSchema
+from playground.constraints.schema.fields import option_label
+from playground.constraints.schema.subschemas import pointer_to
+from playground.decoding.choices import check_end
+from playground.decoding.options import Spellings, as_spellings
+from playground.decoding.settings import DEFAULT_MAX_TOKENS, check_text, whole_number
+from playground.errors import PlaygroundError
+from playground.results.scores import Scores, is_number
+from playground.tables.template import loosely
+
+Result = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Question:
+    """One set of options. With several in a schema, `prefix` keeps their columns apart."""
+
+    pointer: str
+    prefix: str
+    labels: tuple[str, ...]
+
+    @property
+    def is_numeric(self) -> bool:
+        return all(map(is_number, self.labels))
+
+    @property
+    def columns(self) -> list[str]:
+        names = [*(f"p_{label}" for label in self.labels), "best", *["expected_value"] * self.is_numeric, "coverage"]
+        return [self.prefix + name for name in names]
+
+    def answer(self, scores: Scores) -> Result:
+        cells: Result = {f"p_{option.choice}": option.prob for option in scores.options}
+        cells |= {"best": scores.best, "expected_value": scores.expected_value, "coverage": scores.coverage}
+        return {name: cells.get(name.removeprefix(self.prefix)) for name in self.columns}
+
+
+@dataclass(frozen=True)
+class Job:
+    template: str
+    options: Spellings | None
+    schema: JsonSchema | None
+    chat: bool | None = None
+    prefix: str = ""
+    end: str | None = "boundary"
+    max_tokens: int = DEFAULT_MAX_TOKENS
+
+    @classmethod
+    def of(cls, template: str, options: Any, schema: Any, **settings: Any) -> "Job":
+        check_text("The template", template)
+        if (options is None) == (schema is None):
+            raise PlaygroundError("Give either options or a schema with probability fields, and not both.")
+        if schema is not None and not isinstance(schema, JsonSchema):
+            schema = JsonSchema(schema, strict=True)
+        if schema is not None and not schema.fields:
+            raise PlaygroundError(
+                'The schema has nothing to score. Add a field such as {"type": "p_integer", "minimum": 1, "maximum": 5}.'
+            )
+        job = cls(template, None if options is None else as_spellings(options), schema, **settings)
+        check_text("prefix", job.prefix)
+        check_end(job.end)
+        whole_number("max_tokens", job.max_tokens, 1)
+        return job
+
+    @cached_property
+    def questions(self) -> list[Question]:
+        if not self.schema or not self.schema.fields:
+            return [Question("", "", tuple(self.options or ()))]
+        fields = self.schema.fields.named()
+        return [
+            Question(
+                pointer_to("", *path), f"{'.'.join(path)}." * (len(fields) > 1), tuple(map(option_label, field.options))
+            )
+            for path, field in fields.items()
+        ]
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """With a schema, `output` holds the whole document, and so the reasons and any fields inside arrays."""
+        return [
+            *["output"] * bool(self.schema),
+            *(name for question in self.questions for name in question.columns),
+            "error",
+        ]
+
+    def headings(self, own_columns: Sequence[object]) -> list[str]:
+        """The result columns' names, changed if need be so that none is taken for one of the table's own."""
+        names, taken = self.columns, set(map(loosely, own_columns))
+        while taken & set(map(loosely, names)):
+            names = [f"model_{name}" for name in names]
+        return names
+
+    def to_dict(self) -> dict[str, Any]:
+        options = self.options and [[label, spellings] for label, spellings in self.options.items()]
+        settings = {name: getattr(self, name) for name in ("template", "chat", "prefix", "end", "max_tokens")}
+        return settings | {"options": options, "schema": self.schema and self.schema.to_dict()}

@@ -1,0 +1,78 @@
+"""Read a CSV, TSV, xlsx or JSON Lines file. Its content, not its name, decides which it is."""
+
+import json
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from playground.errors import PlaygroundError
+from playground.limits import current_limits, past_limit
+from playground.tables.delimited import decode_text, read_delimited
+from playground.tables.table import Table
+
+
+def read_table(path: str | os.PathLike[str], wanted: Sequence[str] = (), sheet: str | None = None) -> Table:
+    """`wanted` names columns that are known to be there. They tell the header from a title, and settle the separator."""
+    source = Path(path)
+    try:
+        if (size := source.stat().st_size) > current_limits().file_megabytes * 10**6:
+            raise PlaygroundError(past_limit(f"{source.name} has {size / 1e6:,.0f} MB", "file_megabytes"))
+        data = source.read_bytes()
+    except OSError as error:
+        raise PlaygroundError(f"{source.name} can't be read: {error.strerror}.") from error
+    if data.startswith(b"PK\x03\x04"):
+        from playground.tables.workbook import read_workbook
+
+        return read_workbook(data, wanted, source.name, sheet)
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise PlaygroundError(f"{source.name} is an old or password-protected Excel file. Save it as xlsx or CSV.")
+    text = decode_text(data, source.name)
+    if re.match(r'\s*(\[\s*)?\{\s*"', text) or source.suffix.lower() in (".jsonl", ".ndjson", ".json"):
+        return _read_records(text, source.name)
+    return read_delimited(text, wanted, source.name)
+
+
+class _Number(str):
+    """A JSON number in the spelling that it came in: `1.50` stays `1.50`."""
+
+
+def _read_records(text: str, name: str) -> Table:
+    """One object after another: a line each, spread over lines, or in one array."""
+    decoder, between = (
+        json.JSONDecoder(parse_float=_Number, parse_int=_Number, parse_constant=_Number),
+        re.compile(r"[\s,\ufeff]*"),
+    )
+    records: list[Any] = []
+    position = 0
+    while (gap := between.match(text, position)) and gap.end() < len(text):
+        try:
+            value, position = decoder.raw_decode(text, gap.end())
+            fault = (
+                None
+                if all(isinstance(r, dict) for r in (value if isinstance(value, list) else [value]))
+                else "is not a JSON object"
+            )
+        except (ValueError, RecursionError) as error:
+            fault = f"is not valid JSON ({getattr(error, 'msg', 'it is nested too deeply')})"
+        if fault:
+            raise PlaygroundError(f"The record at line {text.count(chr(10), 0, gap.end()) + 1} of {name} {fault}.")
+        records += value if isinstance(value, list) else [value]
+    if not any(records):
+        raise PlaygroundError(f"{name} is empty.")
+    columns = list(dict.fromkeys(key for record in records for key in record))
+    return Table(columns, [[_cell(record.get(column)) for column in columns] for record in records])
+
+
+def _cell(value: Any) -> str:
+    text = "" if value is None else value if isinstance(value, str) else _as_json(value)
+    return text.encode(errors="replace").decode()
+
+
+def _as_json(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_as_json(key)}: {_as_json(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_as_json, value)) + "]"
+    return str(value) if isinstance(value, _Number) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,1 @@
+"""The Gradio page: wiring, and what a server shared by many people needs."""

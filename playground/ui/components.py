@@ -1,0 +1,40 @@
+"""Gradio components that are driven by a script of ours."""
+
+from collections.abc import Callable, Iterable
+from importlib.resources import files
+from typing import Any
+
+import gradio as gr
+
+from playground.ui.service import answering
+from playground.views.text import for_script
+
+QUIET: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private"}
+INSTANT: dict[str, Any] = {**QUIET, "queue": False}
+# Gradio's own overlay is what shows a waiting visitor their place in the queue.
+QUEUED: dict[str, Any] = {"show_progress": "full", "api_visibility": "private"}
+
+
+def asset(name: str) -> str:
+    return files("playground.ui").joinpath("assets", name).read_text(encoding="utf-8")
+
+
+def scripted(script: str, element_id: str, functions: Iterable[Callable[[Any], Any]] = (), value: str = "") -> gr.HTML:
+    """An element whose value is data for its script, which can also call these functions. The value is never markup."""
+    return gr.HTML(
+        value,
+        html_template="",
+        js_on_load=asset("mount.js") + asset(script),
+        apply_default_css=False,
+        elem_id=element_id,
+        server_functions=[answering(function) for function in functions],
+    )
+
+
+def queue_place(element_id: str) -> gr.HTML:
+    """An empty strip for Gradio to show the place in the queue on."""
+    return gr.HTML("", elem_id=element_id, elem_classes="queue-place")
+
+
+def lines(messages: Iterable[dict[str, Any]]) -> str:
+    return "".join(for_script(message) + "\n" for message in messages)

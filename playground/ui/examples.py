@@ -1,0 +1,116 @@
+"""The one-click examples. Each opens from a recording of the default model, which scripts/record_examples.py remakes."""
+
+import json
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from playground.results.saving import scores_from_dict, trace_from_dict
+from playground.results.scores import Scores
+from playground.results.trace import Trace
+from playground.ui.form import Form
+
+
+@dataclass(frozen=True)
+class ChoicesForm:
+    prompt: str = "Rate this review from 1 to 10.\nReview: A masterpiece. The best film I have ever seen!"
+    prefix: str = "Rating: "
+    options: str = "1-10"
+    case_variants: bool = False
+    end: str = "boundary"
+
+
+@dataclass(frozen=True)
+class Example:
+    """`recorded_with` is the form that was run, where that is not the one shown."""
+
+    name: str
+    title: str
+    notice: str
+    form: Form | ChoicesForm
+    recorded_with: Form | None = None
+
+
+_JUDGE_SCHEMA = """{
+  "type": "object",
+  "properties": {
+    "sentiment": {"type": "choice_probs", "enum": ["positive", "mixed", "negative"]},
+    "stars": {"type": "p_integer", "minimum": 1, "maximum": 5}
+  }
+}"""
+_NESTED = Form(prompt="Write a nested JSON object on one line.", pattern=r"\{(?:[^{}\n\r]|(?R))*\}", max_tokens=64)
+
+EXAMPLES = (
+    Example(
+        "phone",
+        "Phone number",
+        "The output matches, but the model is writing a longer number: near the end it wants another `-`, and the mask "
+        "makes it stop.",
+        Form(),
+    ),
+    Example(
+        "decimal",
+        "Decimal",
+        "After `3` the machine is in an accepting state, so the model may stop or go on. Stock Outlines would never "
+        "allow the dot here: see the hint under the pattern.",
+        Form(prompt="What is the value of pi? Reply with the number only.", pattern=r"[0-9](\.[0-9]{1,4})?"),
+    ),
+    Example(
+        "person",
+        "Person schema",
+        "The allowed set jumps from a handful of tokens to over 48,000 inside the name. The keys are forced; the "
+        "values are the model's own.",
+        Form(prompt="Maya Chen is 21 and studies biology. Describe her.", kind="JSON schema"),
+    ),
+    Example(
+        "judge",
+        "Judge",
+        "The text says only `mixed` and `3`. The bars further down show every option's probability, and the JSON value "
+        "holds the mean rating.",
+        Form(
+            prompt="Judge this review: The soup was wonderful, but we waited an hour for it.",
+            kind="JSON schema",
+            schema=_JUDGE_SCHEMA,
+        ),
+    ),
+    Example(
+        "wait",
+        "But wait,",
+        "Three injections buy three more sentences, all the same. The probe further down shows that the leading answer "
+        "never changes.",
+        Form(prompt="How many r in the word strawberry?", pattern=r"[A-Za-z\s]+\.", continues=True, probe="1-4"),
+    ),
+    Example(
+        "ten",
+        "1 against 10",
+        "`10` is the token `1` and then `0`. Reading only the first token would call this review a 1; the tree's end "
+        "edge tells the two apart.",
+        ChoicesForm(),
+    ),
+    Example(
+        "wrong_winner",
+        "Wrong winner",
+        "The model starts `South` because it means South Korea. The mask then leaves only `Africa`, so masking picks an "
+        "answer that the model gives almost no chance.",
+        ChoicesForm("Name a country whose capital is Seoul or Tokyo.", "One such country is", "Japan\nSouth Africa"),
+    ),
+    Example(
+        "recursion",
+        "Recursion (?R)",
+        "No state machine can count brackets without limit, so the pattern is refused. This run used its fix, unrolled "
+        "to depth 3: each open brace moves one state deeper.",
+        _NESTED,
+        replace(_NESTED, pattern=r"\{(?:[^{}\n\r]|(?:\{(?:[^{}\n\r]|(?:\{(?:[^{}\n\r])*\}))*\}))*\}"),
+    ),
+)
+
+
+@cache
+def recording(example: Example) -> Trace | Scores:
+    data = json.loads(files("playground.ui").joinpath("recorded", f"{example.name}.json").read_bytes())
+    return trace_from_dict(data, example.title) if isinstance(example.form, Form) else scores_from_dict(data)
+
+
+def example_schemas() -> list[Any]:
+    return [e.form.schema for e in EXAMPLES if isinstance(e.form, Form) and e.form.kind == "JSON schema"]

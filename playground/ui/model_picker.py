@@ -1,0 +1,73 @@
+"""The model picker, and the line beside it that says how loading is going."""
+
+import asyncio
+import html
+from collections.abc import AsyncIterator
+
+import gradio as gr
+
+from playground.errors import PlaygroundError
+from playground.models.catalogue import LISTED_MODELS
+from playground.ui.components import QUIET
+from playground.ui.service import SIZE_MARK, Service
+
+
+class Picker:
+    def __init__(self, page: gr.Blocks, service: Service) -> None:
+        self.service, policy = service, service.policy
+        labels = [name + (SIZE_MARK + LISTED_MODELS[name] if name in LISTED_MODELS else "") for name in policy.models]
+        # Any value is let through here even in public mode, so that the policy is what refuses it.
+        self.name = gr.Dropdown(
+            labels,
+            value=labels[0],
+            label="Model",
+            allow_custom_value=True,
+            container=False,
+            elem_id="model",
+            scale=0,
+            min_width=390,
+        )
+        self.dtype = gr.Dropdown(
+            ["float32", "bfloat16"],
+            label="Precision",
+            container=False,
+            visible=not policy.public,
+            elem_id="dtype",
+            scale=0,
+            min_width=110,
+        )
+        status = gr.HTML(elem_id="model-status", apply_default_css=False)
+        triggers = [page.load, self.name.change, self.dtype.change]
+        gr.on(
+            triggers,
+            self.status,
+            [self.name, self.dtype],
+            status,
+            concurrency_limit=None,
+            trigger_mode="multiple",
+            **QUIET,
+        )
+        self._latest: dict[str | None, object] = {}
+
+    async def status(self, picked: str, dtype: str, request: gr.Request) -> AsyncIterator[str]:
+        try:
+            slot = self.service.slot(picked, dtype)
+        except PlaygroundError as error:
+            yield _line("failed", str(error))
+            return
+        # Only a visitor's latest pick may write to the line.
+        self._latest[request.session_hash] = ticket = object()
+        try:
+            while self._latest.get(request.session_hash) is ticket:
+                if slot.done.is_set():
+                    yield _line("failed", slot.status) if slot.failed else _line("ready", f"Loaded: {slot.status}")
+                    return
+                yield _line("loading", f"{slot.status}…")
+                await asyncio.sleep(0.5)
+        finally:
+            if self._latest.get(request.session_hash) is ticket:
+                del self._latest[request.session_hash]
+
+
+def _line(state: str, text: str) -> str:
+    return f'<span role="status" class="model-{state}">{"<progress></progress> " * (state == "loading")}{html.escape(text)}</span>'

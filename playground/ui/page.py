@@ -1,0 +1,123 @@
+"""Put the page together and serve it."""
+
+import gzip
+import os
+from functools import cache, partial
+from typing import Any
+
+import gradio as gr
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from playground.constraints.isolation import warm_up
+from playground.errors import PlaygroundError
+from playground.limits import current_limits
+from playground.models.catalogue import DEFAULT_MODEL
+from playground.ui.api import add_api
+from playground.ui.batch_tab import BatchTab
+from playground.ui.choices_tab import ChoicesTab
+from playground.ui.components import INSTANT, asset
+from playground.ui.examples import EXAMPLES, Example
+from playground.ui.form import Form
+from playground.ui.generate_tab import GenerateTab
+from playground.ui.model_picker import Picker
+from playground.ui.policy import Policy
+from playground.ui.request_limit import request_limit
+from playground.ui.service import Service
+from playground.views.pages import plotly_script, view_script, view_style
+
+TITLE = "Decoding Playground"
+_HOUR = 3600
+
+
+def build_page(service: Service) -> gr.Blocks:
+    with gr.Blocks(title=TITLE, analytics_enabled=False, fill_width=True, delete_cache=(_HOUR // 6, 6 * _HOUR)) as page:
+        with gr.Row(elem_id="top"):
+            gr.HTML(f"<h1>{TITLE}</h1>", elem_id="title", apply_default_css=False)
+            picker = Picker(page, service)
+        with gr.Row(elem_id="examples"):
+            gr.HTML("Examples", elem_id="examples-label", apply_default_css=False)
+            buttons = [gr.Button(example.title, size="sm", scale=0, min_width=0) for example in EXAMPLES]
+        with gr.Tabs() as tabs:
+            with gr.Tab("Generate", id="generate", render_children=True):
+                generate = GenerateTab(page, service, picker)
+            with gr.Tab("Choices", id="choices", render_children=True):
+                choices = ChoicesTab(service, picker)
+            with gr.Tab("Batch", id="batch"):
+                BatchTab(service, picker)
+
+        def show(example: Example, tab: GenerateTab | ChoicesTab) -> list[Any]:
+            return [gr.Tabs(selected="generate" if tab is generate else "choices"), *tab.example(example)]
+
+        for button, example in zip(buttons, EXAMPLES, strict=True):
+            tab = generate if isinstance(example.form, Form) else choices
+            button.click(partial(show, example, tab), None, [tabs, *tab.outputs], **INSTANT)
+        add_api(service)
+    return page.queue(max_size=current_limits().queue, api_open=False)
+
+
+def serve(
+    model: str = DEFAULT_MODEL,
+    host: str | None = None,
+    port: int | None = None,
+    public: bool = False,
+    *,
+    wait: bool = True,
+) -> gr.Blocks:
+    """Serve the page, by default on 127.0.0.1:7860. With `wait=False` it returns at once, and shows in a notebook.
+
+    Public mode, which a Hugging Face Space always has, takes only the listed models and caps each request.
+    """
+    in_space, limits = "SPACE_ID" in os.environ, current_limits()
+    service = Service(Policy(public or in_space, model))
+    warm_up()
+    page = build_page(service)
+    megabytes = limits.public_megabytes if service.policy.public else limits.file_megabytes
+    try:
+        page.launch(
+            server_name=host or ("0.0.0.0" if in_space else "127.0.0.1"),
+            server_port=port,
+            share=False,
+            prevent_thread_lock=True,
+            height=900,
+            ssr_mode=False,
+            run_history=False,
+            enable_monitoring=False,
+            mcp_server=False,
+            footer_links=["api", "settings"],
+            max_file_size=megabytes * 10**6,
+            state_session_capacity=1_000,
+            theme=gr.themes.Base(
+                primary_hue="sky",
+                spacing_size="sm",
+                font=["system-ui", "sans-serif"],
+                font_mono=["ui-monospace", "monospace"],
+            ),
+            head=f"<style>{view_style()}{asset('page.css')}</style><script>{view_script()}{asset('page.js')}</script>",
+            app_kwargs={
+                "routes": [Route("/playground/plotly.js", _plotly)],
+                "middleware": [request_limit(2 * megabytes)],
+            },
+        )
+    except OSError as error:
+        raise PlaygroundError(
+            f"The page can't be served at {host or '127.0.0.1'}:{port or 7860}. Is the port in use? Pick another with --port."
+        ) from error
+    service.slot(model)
+    if wait:
+        page.block_thread()
+    return page
+
+
+def _plotly(request: Request) -> Response:
+    """Plotly's script comes from the installed package, so the page calls no CDN."""
+    headers = {"Cache-Control": "max-age=86400", "Vary": "Accept-Encoding"}
+    if "gzip" not in request.headers.get("accept-encoding", ""):
+        return Response(plotly_script(), media_type="text/javascript", headers=headers)
+    return Response(_packed_plotly(), media_type="text/javascript", headers=headers | {"Content-Encoding": "gzip"})
+
+
+@cache
+def _packed_plotly() -> bytes:
+    return gzip.compress(plotly_script().encode(), compresslevel=3)

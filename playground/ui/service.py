@@ -1,0 +1,125 @@
+"""What the tabs and the API have in common: the models, the shared runs, and the policy that guards both."""
+
+import json
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any
+
+from playground.decoding.choices import choices
+from playground.decoding.generate import Stream
+from playground.decoding.options import Spellings
+from playground.decoding.prompt import as_messages
+from playground.decoding.replay import Moment
+from playground.decoding.run import Run
+from playground.decoding.settings import Settings
+from playground.errors import PlaygroundError
+from playground.models.protocol import Model
+from playground.models.shelf import Shelf, Slot
+from playground.results.scores import Scores
+from playground.results.trace import Trace
+from playground.ui.policy import Policy
+from playground.ui.sharing import Recent, Runs, SharedRun
+
+MODEL_QUEUE: dict[str, Any] = {"concurrency_id": "model", "concurrency_limit": 4}
+"""Events that use a model share one queue. A few run in turns, pass by pass, so a long one doesn't block a short one."""
+
+SIZE_MARK = " · "
+
+
+@dataclass
+class Visitor:
+    """One tab's state in one browser. Stop only sets a flag, so that the run can end tidily and keep what it has."""
+
+    wants_stop: bool = False
+
+
+def message_for(error: Exception) -> str:
+    """What to tell the visitor. An unexpected error goes to the log, since its text may hold a path."""
+    if isinstance(error, PlaygroundError):
+        return str(error)
+    logging.getLogger("playground").error("A request failed", exc_info=error)
+    return "Something went wrong on the server. Its log has the details."
+
+
+def answering(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Wrap a function that the page's scripts call, so that it always answers, if need be with an error."""
+
+    def answer(request: Any) -> Any:
+        try:
+            return function(request)
+        except Exception as error:
+            return {"error": message_for(error)}
+
+    answer.__name__ = function.__name__
+    return answer
+
+
+class Service:
+    def __init__(self, policy: Policy, shelf: Shelf | None = None) -> None:
+        self.policy, self.shelf, self.runs = policy, shelf or Shelf(), Runs()
+        self._scores: Recent[Scores] = Recent(50_000, lambda scores: 100 + len(scores.tree))
+        self._moments: Recent[tuple[Any, ...]] = Recent(8)
+        self._scoring, self._inspecting = threading.Lock(), threading.Semaphore(2)
+
+    def model_name(self, picked: str, dtype: str = "float32") -> str:
+        name = str(picked or "").partition(SIZE_MARK)[0].strip() or self.policy.default_model
+        self.policy.check_model(name, dtype)
+        return name
+
+    def slot(self, picked: str, dtype: str = "float32") -> Slot:
+        return self.shelf.request(self.model_name(picked, dtype), dtype)
+
+    def model(self, picked: str, dtype: str = "float32") -> Model:
+        slot = self.slot(picked, dtype)
+        slot.done.wait()
+        if slot.model is None:
+            raise PlaygroundError(slot.status)
+        return slot.model
+
+    def loading(self, picked: str, dtype: str, visitor: Visitor) -> Iterator[str]:
+        """Lines of progress until the model is ready. Raises if it fails, or if the visitor stops waiting."""
+        slot = self.slot(picked, dtype)
+        while not slot.done.is_set() and not visitor.wants_stop:
+            yield f"Waiting for the model. {slot.status}…"
+            slot.done.wait(0.5)
+        if visitor.wants_stop or slot.failed:
+            raise PlaygroundError("Stopped before it began." if visitor.wants_stop else slot.status)
+
+    def run(self, model: Model, settings: Settings) -> AbstractContextManager[SharedRun]:
+        self.policy.check_settings(settings)
+        is_repeatable = not settings.temperature or settings.seed is not None
+        key = (model.info, json.dumps(settings.to_dict())) if is_repeatable else None
+        return self.runs.join(key, lambda: Stream(Run(model, settings)))
+
+    def choices(self, model: Model, prompt: Any, spellings: Spellings, prefix: str, end: str | None) -> Scores:
+        self.policy.check_texts(prefix, *(message["content"] for message in as_messages(prompt)))
+        self.policy.check_options(spellings)
+        key = (model.info, json.dumps([prompt, spellings, prefix, end]))
+        with self._scoring:
+            return self._scores.get(key) or self._scores.put(
+                key, choices(model, prompt, spellings, prefix=prefix, end=end)
+            )
+
+    def settings_of(self, trace: Trace) -> Settings:
+        """A run may have come from a file, so its settings are checked like any others."""
+        settings = Settings.from_dict(trace.settings)
+        self.policy.check_settings(settings)
+        return settings
+
+    def moment(self, run_id: str, step: int) -> Moment:
+        trace = self.runs.kept(run_id)
+        self.settings_of(trace)
+        if not self._inspecting.acquire(blocking=False):
+            raise PlaygroundError("The server is busy with other questions. Ask again in a moment.")
+        try:
+            model = self.model(trace.model["name"], trace.model.get("dtype", "float32"))
+            # Without the model, which the shelf must stay free to drop.
+            if not (parts := self._moments.get((run_id, step))):
+                moment = Moment.at(model, trace, step)
+                parts = self._moments.put((run_id, step), (moment.tokens, moment.menu))
+            return Moment(model, *parts)
+        finally:
+            self._inspecting.release()

@@ -1,0 +1,87 @@
+// Plotly charts. The page loads Plotly in the background; a notebook may have none, and gets `withoutPlotly`.
+
+async function drawChart(box, figure, withoutPlotly) {
+  await window.playgroundPlotly;
+  if (!box.isConnected) return false;
+  if (!window.Plotly) {
+    box.replaceChildren(withoutPlotly?.() ?? "");
+    return false;
+  }
+  const grid = "rgba(128, 128, 128, 0.22)";
+  const layout = { margin: { l: 40, r: 42, t: 24, b: 32 }, ...structuredClone(figure.layout) };
+  Object.assign(layout, { paper_bgcolor: "transparent", plot_bgcolor: "transparent", dragmode: false });
+  layout.font = { size: 12, family: "system-ui, sans-serif" };
+  for (const axis of ["xaxis", "yaxis", "yaxis2"].filter((name) => layout[name])) {
+    Object.assign(layout[axis], { gridcolor: grid, zeroline: false, fixedrange: true, automargin: true });
+  }
+  if (layout.height) box.style.minHeight = `${layout.height}px`;
+  delete layout.height;
+  const isNew = !box.data;
+  await Plotly.react(box, figure.data, layout, { displayModeBar: false, typesetMath: false });
+  if (isNew) new ResizeObserver(() => box.data && box.offsetWidth && Plotly.Plots.resize(box)).observe(box);
+  return true;
+}
+
+function releaseCharts(root) {
+  root.querySelectorAll(".js-plotly-plot").forEach((box) => window.Plotly?.purge(box));
+}
+
+// Allowed tokens and their mass at each step, with a marker on the selected one.
+class AllowedChart {
+  constructor(figure, steps, onSelect) {
+    Object.assign(this, { figure, steps, selected: 0, nextDraw: 0 });
+    this.plot = el("div.dp-plot");
+    this.marker = el("div.dp-marker", { hidden: true });
+    const onclick = (event) => {
+      const { left, width } = this.area();
+      const x = event.clientX - this.plot.getBoundingClientRect().left;
+      onSelect(Math.floor(((x - left) / width) * steps.length));
+    };
+    this.element = panel("allowed", "Allowed tokens (log scale)", [], el("div.dp-chart", { onclick }, this.plot, this.marker));
+  }
+
+  // While streaming, redraw for at most a twentieth of the time, however long the run gets.
+  update(isFinal) {
+    if (this.timer && !isFinal) return;
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => this.draw(), isFinal ? 0 : Math.max(0, this.nextDraw - performance.now()));
+  }
+
+  async draw() {
+    await window.playgroundPlotly;
+    const started = performance.now();
+    const x = this.steps.map((_, index) => index);
+    const mode = x.length > 120 ? "lines" : "lines+markers";
+    const columns = ["allowed", "allowed_mass"].map((name) => this.steps.map((step) => step[name] ?? null));
+    const data = this.figure.data.map((trace, index) => ({ ...trace, x, y: columns[index], mode }));
+    const xaxis = { ...this.figure.layout.xaxis, range: [-0.5, x.length - 0.5], dtick: x.length < 12 ? 1 : undefined };
+    const figure = { data: data.filter((trace) => trace.y.some((y) => y !== null)), layout: { ...this.figure.layout, xaxis } };
+    const isNew = !this.plot.data;
+    this.drawn = x.length;
+    if ((await drawChart(this.plot, figure, () => this.plainBars())) && isNew) {
+      this.plot.on("plotly_afterplot", () => this.select(this.selected));
+    }
+    this.nextDraw = performance.now() + Math.max(400, 20 * (performance.now() - started));
+    this.timer = null;
+    this.select(this.selected);
+  }
+
+  plainBars() {
+    const bar = (step) => el("span", { style: `height: ${4 + 18 * Math.log10(step.allowed || 1)}%`, title: `${count(step.allowed ?? 0)} allowed` });
+    return el("div.dp-plain-bars", {}, this.steps.map(bar));
+  }
+
+  area() {
+    const axis = this.plot._fullLayout?.xaxis;
+    return axis ? { left: axis._offset, width: axis._length } : { left: 0, width: this.plot.offsetWidth };
+  }
+
+  // The marker is an element over the chart, so moving it costs no redraw.
+  select(index) {
+    this.selected = index;
+    this.marker.hidden = !(index < this.drawn);
+    const { left, width } = this.area();
+    this.marker.style.left = `${left + ((index + 0.5) / this.drawn) * width}px`;
+    this.marker.dataset.step = index;
+  }
+}

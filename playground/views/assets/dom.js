@@ -1,0 +1,90 @@
+// Small builders. Text goes in as text nodes; only `html`, which the library has escaped, is parsed.
+
+function el(tag, attributes = {}, ...children) {
+  const [name, ...classes] = tag.split(".");
+  const node = document.createElement(name);
+  if (classes.length) node.className = classes.join(" ");
+  for (const [key, value] of Object.entries(attributes)) {
+    if (key === "html") node.innerHTML = value;
+    else if (key.startsWith("on")) node.addEventListener(key.slice(2), value);
+    else if (value !== false && value != null) node.setAttribute(key, value === true ? "" : value);
+  }
+  node.append(...children.flat().filter((child) => child != null && child !== false));
+  return node;
+}
+
+function button(label, onclick, attributes = {}) {
+  return el("button.dp-button", { type: "button", onclick, ...attributes }, label);
+}
+
+function table(header, rows) {
+  const row = (cells, tag) => el("tr", {}, cells.map((cell) => el(tag, {}, cell)));
+  return el("table.dp-table", {}, el("thead", {}, row(header, "th")), el("tbody", {}, rows.map((cells) => row(cells, "td"))));
+}
+
+function percent(prob) {
+  if (prob === 0) return "0%";
+  if (prob < 0.001) return prob < 1e-5 ? "<0.001%" : `${(100 * prob).toFixed(3)}%`;
+  return `${(100 * prob).toFixed(prob >= 0.9995 ? 0 : 1)}%`;
+}
+
+function count(number) {
+  return number.toLocaleString("en-US");
+}
+
+// A token's text with its white space kept, so that it can be selected and searched, and marked by the style sheet.
+function pieceText(piece) {
+  const marks = { " ": "dp-space", "\n": "dp-newline", "\t": "dp-tab", "\r": "dp-return" };
+  return piece.split(/([\s\p{Cc}\p{Cf}])/u).filter(Boolean).map((part) => {
+    if (marks[part]) return el(`span.${marks[part]}`, {}, " ");
+    if (!/^[\s\p{Cc}\p{Cf}]$/u.test(part)) return part;
+    return el("span.dp-muted", {}, `\\u${part.codePointAt(0).toString(16).padStart(4, "0")}`);
+  });
+}
+
+// A message in which backticks mark code.
+function prose(message) {
+  const parts = message.split("`");
+  return parts.length % 2 ? parts.map((part, index) => (index % 2 ? el("code", {}, part) : part)) : [message];
+}
+
+async function copyText(text, source) {
+  const label = source.dataset.label ?? (source.dataset.label = source.textContent);
+  try {
+    await navigator.clipboard.writeText(text);
+    source.textContent = "Copied";
+    setTimeout(() => (source.textContent = label), 1200);
+  } catch {
+    // The clipboard is closed to pages on plain HTTP and in some frames.
+    source.parentElement.querySelector(".dp-copy")?.remove();
+    const box = el("textarea.dp-copy", { readonly: true, "aria-label": "Text to copy" }, text);
+    source.parentElement.append(box);
+    box.select();
+  }
+}
+
+// A titled box that can fill the window, for a projector.
+function panel(name, title, tools, ...body) {
+  const toggle = (enlarged) => {
+    section.classList.toggle("dp-enlarged", enlarged);
+    enlarge.textContent = enlarged ? "✕" : "⤢";
+    enlarge.setAttribute("aria-pressed", enlarged);
+  };
+  const enlarge = button("⤢", () => toggle(!section.classList.contains("dp-enlarged")), {
+    "aria-label": `Enlarge: ${title}`,
+    "aria-pressed": "false",
+    title: "Enlarge (Esc to close)",
+  });
+  const head = el("header", {}, el("h3", {}, title), el("span.dp-tools", {}, tools, enlarge));
+  const onkeydown = (event) => event.key === "Escape" && toggle(false);
+  const section = el(`section.dp-panel.dp-${name}`, { "aria-label": title, onkeydown }, head, body);
+  return section;
+}
+
+// Scroll one box, and never the page, until a child is in view.
+function reveal(box, child, margin = 4) {
+  const outer = box.getBoundingClientRect();
+  const inner = child.getBoundingClientRect();
+  if (inner.top < outer.top + margin) box.scrollTop -= outer.top + margin - inner.top;
+  else if (inner.bottom > outer.bottom) box.scrollTop += inner.bottom - outer.bottom + 4;
+}

@@ -1,0 +1,94 @@
+// One step: the model's top tokens before and after the mask. With a `host`, it can also search, try and branch.
+
+const CAUSES = {
+  continuation: "injected: the continuation text",
+  answer_prefix: "injected: the text before the answer",
+  choice: "injected: the field's best option",
+  branch: "injected: your branch",
+  respelled: "injected: the model's text before its end marker",
+};
+const KINDS = {
+  sampled: "sampled: the model chose among the allowed tokens",
+  forced: "forced: the constraint fixed this text",
+  pasted: "allowed",
+  blocked: "blocked",
+  unchecked: "after the text left the constraint",
+};
+
+class Inspector {
+  constructor(steps, host) {
+    Object.assign(this, { steps, host });
+    this.facts = el("p.dp-facts");
+    this.rows = el("div.dp-candidates", { tabindex: 0, role: "group", "aria-label": "Top tokens" });
+    this.query = el("input", { type: "search", placeholder: "Search the allowed set, or try any text", "aria-label": "Search the allowed set, or try any text" });
+    this.query.addEventListener("search", () => this.query.value || this.select(this.index));
+    const onsubmit = (event) => {
+      event.preventDefault();
+      this.ask();
+    };
+    this.form = el("form.dp-ask", { onsubmit, hidden: true }, this.query, el("button.dp-button", {}, "Ask"));
+    this.element = panel("inspector", "Inspector", [], this.facts, this.rows, this.form);
+    this.title = this.element.querySelector("h3");
+  }
+
+  // Questions need the finished run.
+  enable() {
+    this.enabled = Boolean(this.host);
+  }
+
+  select(index) {
+    const step = this.steps[(this.index = index)];
+    this.title.replaceChildren(`Step ${index}: `, el("code", {}, pieceText(step.piece)), el("span.dp-muted", {}, ` ${CAUSES[step.cause] ?? KINDS[step.kind]}`));
+    const facts = [
+      step.allowed != null && `${count(step.allowed)} allowed`,
+      step.allowed_mass != null && `holding ${percent(step.allowed_mass)} of the probability`,
+      step.state != null && `state ${step.state} → ${step.next_state}`,
+      step.pointer && `at ${step.pointer}`,
+      step.budget_masked && `${count(step.budget_masked)} more masked to finish in budget`,
+    ];
+    this.facts.textContent = facts.filter(Boolean).join(" · ");
+    this.canAsk = this.enabled && step.candidates && [null, "branch"].includes(step.cause);
+    this.form.hidden = !this.canAsk;
+    this.rows.replaceChildren(step.candidates ? this.table(step.candidates) : el("p", {}, prose(step.reason ?? "")));
+    this.rows.scrollTop = 0;
+  }
+
+  table(candidates) {
+    const { index } = this;
+    const step = this.steps[index];
+    const bar = (prob, name) => el(`span.dp-bar.dp-${name}`, { style: `--dp-share: ${100 * prob}%` }, percent(prob));
+    const blocked = candidates.filter((candidate) => !candidate.allowed);
+    // Keep the written token in sight when many blocked ones rank above it.
+    const shown = candidates.filter((c) => c.allowed || blocked.indexOf(c) < (candidates.length > 7 ? 4 : 7));
+    const rows = shown.map((candidate) => {
+      const isChosen = candidate.token_id === step.token_id;
+      const branch = () => this.host.branch(index, candidate.token_id);
+      const action = isChosen ? "✓ written" : this.canAsk && button("Branch", branch, { "aria-label": `Branch with ${candidate.text}` });
+      return el(
+        `tr.${isChosen ? "dp-chosen" : candidate.allowed ? "dp-open" : "dp-struck"}`,
+        {},
+        el("td", {}, el(candidate.allowed ? "code" : "s", {}, pieceText(candidate.text))),
+        el("td", {}, bar(candidate.prob, "before")),
+        candidate.allowed ? [el("td", {}, bar(candidate.masked_prob, "after")), el("td", {}, action)] : el("td.dp-reason", { colspan: 2 }, prose(candidate.reason ?? "")),
+      );
+    });
+    const header = el("tr", {}, ["token", "before mask", "after mask", ""].map((name) => el("th", {}, name)));
+    return el("table.dp-table", {}, el("thead", {}, header), el("tbody", {}, rows));
+  }
+
+  async ask() {
+    const { index } = this;
+    const text = this.query.value;
+    this.rows.replaceChildren(el("p.dp-muted", {}, "Asking the model…"));
+    const answer = await this.host.inspect(index, text);
+    if (index !== this.index) return;
+    if (answer.error) return this.rows.replaceChildren(el("p.dp-notice.dp-error", { role: "alert" }, answer.error));
+    const { trial } = answer;
+    const verdict = trial && (trial.reason ? ["is not allowed here: ", ...prose(trial.reason), "."] : ["is allowed here."]);
+    this.rows.replaceChildren(
+      trial ? el("p.dp-trial", {}, trial.pieces.flatMap((piece) => [el("code", {}, pieceText(piece)), " "]), verdict, ` The model gives it ${percent(trial.prob)}.`) : "",
+      el("p.dp-muted", {}, `${count(answer.count)} allowed token${answer.count === 1 ? "" : "s"}${text ? " with this text" : ""}.`),
+      answer.count ? this.table(answer.candidates) : "",
+    );
+  }
+}

@@ -1,0 +1,35 @@
+// What is shown once a run has ended.
+
+function outcomeSummary(end) {
+  const badges = end.badges.map(({ text, good }) => el(`span.dp-badge.${good ? "dp-good" : "dp-bad"}`, {}, text));
+  return [...badges, el("span", {}, end.facts.join(" · "))];
+}
+
+function outcomeFindings(end, onSelect) {
+  return end.findings.map(({ html, step }) => el("li", {}, el("span", { html }), " ", step != null && button(`step ${step}`, () => onSelect(step))));
+}
+
+function probePanel(probe) {
+  const box = el("div.dp-plot");
+  drawChart(box, probe.figure);
+  const rows = probe.rows.map((row) => [row.round, el("code", {}, row.best), percent(row.prob), percent(row.coverage)]);
+  const numbers = el("div", {}, el("p", { html: probe.note }), table(["round", "leading answer", "prob", "coverage"], rows));
+  return panel("probe", "The answer after each round", [], el("div.dp-pair", {}, box, numbers));
+}
+
+function outputPanel(end) {
+  if (end.pasted) {
+    const [good, bad] = end.pasted;
+    return panel("output", "Output", [], el("pre.dp-document", { tabindex: 0 }, good, bad && el("mark", {}, bad)));
+  }
+  const copy = (label, text) => button(label, (event) => copyText(text, event.target));
+  const tools = [copy("Copy text", end.text), end.json && copy("Copy JSON", end.json)];
+  const prompt = folded("The exact text that the model got", el("pre.dp-document", {}, end.prompt));
+  return panel("output", "Output", tools, el("pre.dp-document.dp-text", { tabindex: 0 }, end.json ?? end.text), prompt);
+}
+
+function outcomePanels(end) {
+  const more = end.moreFields > 0 && el("p.dp-caption", {}, `${count(end.moreFields)} more fields are in the JSON below.`);
+  const fields = end.fields?.length > 0 && el("div.dp-pair", {}, end.fields.map(fieldPanel));
+  return [end.probe && probePanel(end.probe), fields, more, outputPanel(end)].filter(Boolean);
+}

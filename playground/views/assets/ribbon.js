@@ -1,0 +1,74 @@
+// The tokens in a row, shaded by how hard the mask pushed.
+
+const SHADINGS = {
+  mass: { name: "allowed mass", ends: ["100%: no push", "0%: hard push"], of: (step) => 1 - (step.allowed_mass ?? 1) },
+  prob: { name: "probability", ends: ["100%", "0%"], of: (step) => 1 - (step.prob ?? 1) },
+  count: { name: "allowed count", ends: ["100,000", "1"], of: (step) => (step.allowed ? 1 - Math.min(1, Math.log10(step.allowed) / 5) : 0) },
+};
+
+class Ribbon {
+  constructor(steps, start, onSelect) {
+    this.steps = steps;
+    this.tokens = [];
+    this.shading = start.explains ? "count" : "mass";
+    this.list = el("div.dp-tokens", {
+      role: "listbox",
+      tabindex: 0,
+      "aria-label": "Tokens. Arrow keys move between them.",
+      "aria-orientation": "horizontal",
+      onclick: (event) => {
+        const token = event.target.closest(".dp-token");
+        if (token) onSelect(Number(token.dataset.step));
+      },
+    });
+    this.scale = el("span.dp-scale");
+    const picker = el(
+      "select",
+      { "aria-label": "Shade tokens by", hidden: Boolean(start.explains), onchange: () => this.shadeBy(picker.value) },
+      Object.entries(SHADINGS).map(([value, { name }]) => el("option", { value }, name)),
+    );
+    const kinds = start.explains ? ["blocked"] : ["forced", "injected"];
+    const legend = [kinds.map((kind) => el(`span.dp-key.dp-${kind}`, {}, kind)), start.explains && "allowed count", picker, this.scale];
+    this.element = panel("ribbon", "Tokens", legend.flat(), this.list);
+    this.prefix = `dp-token-${Math.random().toString(36).slice(2)}`;
+    this.shadeBy(this.shading);
+  }
+
+  shadeBy(name) {
+    this.shading = name;
+    const [light, dark] = SHADINGS[name].ends;
+    this.scale.replaceChildren(light, el("span.dp-gradient"), dark);
+    this.tokens.forEach((token, index) => this.shade(token, this.steps[index]));
+  }
+
+  shade(token, step) {
+    token.style.setProperty("--dp-push", step.kind === "injected" ? 0 : SHADINGS[this.shading].of(step).toFixed(2));
+  }
+
+  add(step, index) {
+    if (index === 0 || step.round !== this.steps[index - 1].round) {
+      const label = step.cause === "answer_prefix" ? "Answer" : `Round ${step.round + 1}`;
+      this.row = el("div.dp-round", { role: "group", "aria-label": label, "data-label": label });
+      this.list.append(this.row);
+    }
+    const isPartial = /\\x[89a-f][0-9a-f]/.test(step.piece) && step.text !== step.piece;
+    const classes = ["dp-token", `dp-${step.kind}`, step.is_end && "dp-end", isPartial && "dp-partial", step.budget_masked && "dp-budget"];
+    const token = el(
+      `span.${classes.filter(Boolean).join(".")}`,
+      { role: "option", id: `${this.prefix}-${index}`, "data-step": index, "data-cause": step.cause, title: `Step ${index}: ${step.kind}` },
+      pieceText(step.piece),
+      isPartial && step.text && el("b", {}, ` = ${step.text}`),
+    );
+    this.shade(token, step);
+    this.tokens.push(token);
+    this.row.append(token);
+  }
+
+  select(index) {
+    this.current?.removeAttribute("aria-selected");
+    this.current = this.tokens[index];
+    this.current.setAttribute("aria-selected", "true");
+    this.list.setAttribute("aria-activedescendant", this.current.id);
+    reveal(this.list, this.current);
+  }
+}

@@ -1,0 +1,102 @@
+// The linked view. One selected step drives the ribbon, the machine, the chart, the inspector and the table.
+
+class TraceView {
+  // `host` is given on the live page: it has `inspect` and `branch`.
+  constructor(root, start, host = null) {
+    Object.assign(this, { root, start, steps: [], selected: -1, following: true });
+    const select = (index) => this.choose(index);
+    this.ribbon = new Ribbon(this.steps, start, select);
+    this.machine = new Machine(this.steps, start.constraints);
+    this.chart = new AllowedChart(start.figure, this.steps, select);
+    this.inspector = new Inspector(this.steps, host);
+    this.table = new StepsTable(select);
+    this.summary = el("p.dp-summary", { role: "status", hidden: Boolean(start.preview) }, "Running…");
+    this.findings = el("ul.dp-findings");
+    this.outcome = el("div.dp-stack");
+    this.slider = el("input", { type: "range", min: 0, max: 0, "aria-label": "Step", oninput: () => select(Number(this.slider.value)) });
+    this.playButton = button("▶ Play", () => this.play(!this.player));
+    this.position = el("span.dp-muted");
+    this.ribbon.element.append(el("div.dp-transport", {}, this.playButton, this.slider, this.position));
+    this.pair = el("div.dp-pair", {}, this.chart.element, this.inspector.element);
+    this.needSteps = [this.ribbon.element, this.pair, this.table.element];
+    this.needSteps.forEach((part) => (part.hidden = true));
+
+    const top = [introduction(start), this.summary, this.ribbon.element, this.findings, this.machine.element, start.notes && el("div", { html: start.notes })];
+    releaseCharts(root);
+    root.classList.add("dp");
+    root.replaceChildren(el("div.dp-stack", { onkeydown: (event) => this.onKey(event) }, top.filter(Boolean), this.pair, this.outcome, this.table.element));
+  }
+
+  // Take a batch of messages, and draw once for all of them.
+  read(messages) {
+    let end = null;
+    for (const message of messages) {
+      if (message.type === "drawing") this.machine.addDrawing(message);
+      if (message.type === "step") this.add(message);
+      if (message.type === "end") end = message;
+    }
+    if (end) this.finish(end);
+    if (!this.steps.length) return;
+    this.needSteps.forEach((part) => (part.hidden = false));
+    this.slider.max = this.steps.length - 1;
+    this.chart.update(Boolean(end));
+    if (!end) this.summary.textContent = `Running… ${count(this.steps.length)} tokens`;
+    const last = this.steps.length - 1;
+    // A finished run opens at its first finding, or else at its last token of text.
+    const opening = end && (end.select ?? end.findings.find(({ step }) => step != null)?.step ?? last - Number(last > 0 && Boolean(this.steps[last].is_end)));
+    this.select(this.following ? (end ? opening : last) : this.selected);
+  }
+
+  add(step) {
+    const index = this.steps.push(step) - 1;
+    for (const part of [this.ribbon, this.machine, this.table]) part.add(step, index);
+  }
+
+  finish(end) {
+    this.end = end;
+    this.inspector.enable();
+    this.summary.replaceChildren(...outcomeSummary(end));
+    this.findings.replaceChildren(...outcomeFindings(end, (index) => this.choose(index)));
+    this.outcome.replaceChildren(...outcomePanels(end));
+  }
+
+  // The reader picked a step, so stop following the newest one.
+  choose(index) {
+    this.following = false;
+    this.play(false);
+    this.select(index);
+  }
+
+  select(wanted) {
+    const index = (this.selected = Math.max(0, Math.min(wanted, this.steps.length - 1)));
+    this.slider.value = index;
+    this.position.textContent = `step ${index} of 0–${this.steps.length - 1}`;
+    for (const part of [this.inspector, this.machine, this.ribbon, this.table, this.chart]) part.select(index);
+  }
+
+  play(on) {
+    clearInterval(this.player);
+    this.playButton.textContent = on ? "❚❚ Pause" : "▶ Play";
+    this.player = on && setInterval(() => (this.selected + 1 < this.steps.length && this.slider.isConnected ? this.select(this.selected + 1) : this.play(false)), 500);
+    if (!on) return;
+    this.following = false;
+    if (this.selected >= this.steps.length - 2) this.select(0);
+  }
+
+  onKey(event) {
+    if (event.target.matches("input, select, textarea") || event.shiftKey || event.altKey || event.metaKey || !this.steps.length) return;
+    const target = { ArrowLeft: this.selected - 1, ArrowRight: this.selected + 1, Home: 0, End: Infinity }[event.key];
+    if (target === undefined) return;
+    event.preventDefault();
+    event.stopPropagation();
+    // The inspector's buttons are about to be replaced, and would take the focus with them.
+    if (this.inspector.rows.contains(event.target)) this.inspector.rows.focus();
+    this.choose(target);
+  }
+}
+
+function showTrace(root, [start, ...messages]) {
+  const view = new TraceView(root, start);
+  view.read(messages);
+  return view;
+}

@@ -1,0 +1,144 @@
+"""Fold an automaton into a diagram that a person can read, and remember where each transition went.
+
+A run of literal characters becomes one edge. In JSON, escapes and optional spaces are folded in as well.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+WHOLE_UP_TO = 60
+_NEIGHBOURHOOD = 24
+_MOST_EDGES = 150
+_HEX_DIGITS = 4
+
+Move = tuple[int, int]
+
+
+@dataclass
+class Edge:
+    """`moves` are the automaton's transitions that this edge stands for."""
+
+    source: int
+    target: int
+    label: str
+    is_literal: bool
+    moves: set[Move] = field(default_factory=set)
+
+
+class Diagram:
+    """Nodes keep their state's number. The other states lie inside edges."""
+
+    def __init__(self, automaton: dict[str, Any], is_json: bool) -> None:
+        self.states: int = automaton["states"]
+        self.accepting = set(automaton["accepting"])
+        self._out: dict[int, list[Edge]] = {state: [] for state in range(self.states)}
+        for source, target, label, is_literal in automaton["edges"]:
+            self._out[source].append(Edge(source, target, label, is_literal, {(source, target)}))
+        if is_json:
+            self._fold_escapes()
+            self._fold_optional_spaces()
+        self._fold_literal_runs()
+        self.nodes = set(self._out)
+        self.edges = [edge for edges in self._out.values() for edge in edges]
+        self._edges_of: dict[Move, list[int]] = defaultdict(list)
+        self._touching: dict[int, list[int]] = defaultdict(list)
+        for number, edge in enumerate(self.edges):
+            self._touching[edge.source].append(number)
+            for move in edge.moves:
+                self._edges_of[move].append(number)
+
+    def follow(self, path: Iterable[int], last_node: int) -> tuple[list[int], int]:
+        """The edges that a path of states uses, and the last node it passed. `last_node` is the one before it."""
+        used: dict[int, None] = {}
+        states = list(path)
+        for move in zip(states, states[1:], strict=False):
+            used |= dict.fromkeys(n for n in self._edges_of.get(move, ()) if self.edges[n].source == last_node)
+            last_node = move[1] if move[1] in self.nodes else last_node
+        return list(used), last_node
+
+    def around(self, node: int, edges: list[int]) -> tuple[set[int], list[int]]:
+        """The nodes and edges to draw: all of a small diagram, or else these edges and what lies just ahead."""
+        if len(self.nodes) <= WHOLE_UP_TO and len(self.edges) <= _MOST_EDGES:
+            return self.nodes, list(range(len(self.edges)))
+        nodes = list(
+            dict.fromkeys([node, *(end for n in edges for end in (self.edges[n].source, self.edges[n].target))])
+        )
+        drawn = dict.fromkeys(edges)
+        for source in nodes:
+            for number in self._touching[source]:
+                target = self.edges[number].target
+                if target not in nodes and len(nodes) < _NEIGHBOURHOOD + len(edges):
+                    nodes.append(target)
+                if target in nodes and len(drawn) < _MOST_EDGES:
+                    drawn[number] = None
+        return {node, *(end for n in drawn for end in (self.edges[n].source, self.edges[n].target))}, sorted(drawn)
+
+    def goes_on_from(self, node: int, drawn: list[int]) -> bool:
+        return not set(self._touching[node]) <= set(drawn)
+
+    def _literal(self, state: int, character: str) -> Edge | None:
+        return next((edge for edge in self._out[state] if edge.is_literal and edge.label == character), None)
+
+    def _fold_escapes(self) -> None:
+        inside: set[int] = set()
+        for state in range(self.states):  # breadth-first numbers put an escape's states after the one it starts from
+            if state in inside or not (backslash := self._literal(state, "\\")):
+                continue
+            moves, landings = self._escape(backslash, inside)
+            self._out[state].remove(backslash)
+            for landing in sorted(landings):
+                plain = next((edge for edge in self._out[state] if edge.target == landing), None)
+                if plain is None:
+                    self._out[state].append(Edge(state, landing, "escape", False, set(moves)))
+                else:
+                    plain.moves |= moves
+        for state in inside:
+            del self._out[state]
+
+    def _escape(self, backslash: Edge, inside: set[int]) -> tuple[set[Move], set[int]]:
+        """The transitions of the escapes that start here, and the states that they lead to."""
+        moves, landings = set(backslash.moves), set()
+        pending = [(backslash.target, 0)]  # a state, and how many hex digits are owed after `\u`
+        for state, owed in pending:
+            inside.add(state)
+            for edge in self._out[state]:
+                moves |= edge.moves
+                left = _HEX_DIGITS if not owed and edge.is_literal and edge.label == "u" else max(0, owed - 1)
+                second_half = owed == 1 and len(self._out[edge.target]) == 1 and self._literal(edge.target, "\\")
+                if second_half:
+                    inside.add(edge.target)
+                    moves |= second_half.moves
+                onward = (second_half.target, 0) if second_half else (edge.target, left)
+                if not left and not second_half:
+                    landings.add(edge.target)
+                elif onward not in pending:
+                    pending.append(onward)
+        return moves, landings
+
+    def _fold_optional_spaces(self) -> None:
+        """A space is optional where every way on after it is also open without it. Those edges then stand for both."""
+        for state, edges in self._out.items():
+            if (space := self._literal(state, " ")) and not self._literal(space.target, " "):
+                direct = {(edge.label, edge.target): edge for edge in edges}
+                spaced = self._out[space.target]
+                if spaced and all((edge.label, edge.target) in direct for edge in spaced):
+                    edges.remove(space)
+                    for edge in spaced:
+                        direct[edge.label, edge.target].moves |= edge.moves | space.moves
+        reached = {0} | {edge.target for edges in self._out.values() for edge in edges}
+        self._out = {state: edges for state, edges in self._out.items() if state in reached}
+
+    def _fold_literal_runs(self) -> None:
+        incoming = defaultdict(list)
+        for edge in (edge for edges in self._out.values() for edge in edges):
+            incoming[edge.target].append(edge)
+        for state in [state for state in self._out if state and state not in self.accepting]:
+            if len(incoming[state]) == len(self._out[state]) == 1:
+                [before], [after] = incoming[state], self._out[state]
+                if before.is_literal and after.is_literal and before is not after:
+                    before.label, before.target = before.label + after.label, after.target
+                    before.moves |= after.moves
+                    incoming[after.target] = [before if edge is after else edge for edge in incoming[after.target]]
+                    del self._out[state]

@@ -1,0 +1,81 @@
+"""A run as a CSV file, and as Python that repeats it."""
+
+import csv
+import io
+from typing import Any
+
+from playground.results.spreadsheet import as_text
+from playground.results.trace import Trace
+
+_COLUMNS = (
+    "token_id",
+    "text",
+    "piece",
+    "kind",
+    "round",
+    "allowed",
+    "allowed_mass",
+    "prob",
+    "masked_prob",
+    "state",
+    "next_state",
+)
+_DEFAULTS = {"temperature": 0, "top_p": 1, "seed": None, "chat": None, "prefix": "", "finish_in_budget": False}
+
+
+def trace_csv(trace: Trace) -> str:
+    """With a byte order mark, which Excel needs to read UTF-8."""
+    buffer = io.StringIO()
+    rows = ([index, *(as_text(getattr(step, name)) for name in _COLUMNS)] for index, step in enumerate(trace.steps))
+    csv.writer(buffer).writerows([["step", *_COLUMNS], *rows])
+    return "\ufeff" + buffer.getvalue()
+
+
+def trace_python(trace: Trace) -> str:
+    """Only known names are written as code. Every value goes through `repr`, so a saved file can't inject any."""
+    settings, model = trace.settings, trace.model
+    arguments = [
+        "model",
+        repr(settings["prompt"]),
+        _constraint(settings["constraint"]),
+        f"max_tokens={settings['max_tokens']!r}",
+    ]
+    arguments += [f"{name}={settings[name]!r}" for name, default in _DEFAULTS.items() if settings[name] != default]
+    if continuation := settings["continuation"]:
+        named = _named(continuation, "text", "tries", *["probe", "probe_prefix"] * bool(continuation["probe"]))
+        later = f", constraint={_constraint(continuation['constraint'])}" * bool(continuation["constraint"])
+        arguments.append(f"continuation=pg.Continuation({named}{later})")
+    if thinking := settings["thinking"]:
+        arguments.append(
+            f"thinking=pg.Thinking({_named(thinking, 'min_tokens', 'max_tokens', 'end', 'answer_prefix')})"
+        )
+    dtype = f", dtype={model['dtype']!r}" * (model["dtype"] in ("bfloat16", "float16"))
+    branches = [
+        f"trace = pg.branch(model, trace, {index}, {s.token_id})"
+        for index, s in enumerate(trace.steps)
+        if s.cause == "branch"
+    ]
+    call = ["trace = pg.generate(", *(f"    {argument}," for argument in arguments), ")"]
+    return "\n".join(
+        [
+            "import playground as pg",
+            "",
+            f"model = pg.load({model['name']!r}{dtype})",
+            *call,
+            *branches,
+            "print(trace.text)",
+            "",
+        ]
+    )
+
+
+def _named(values: dict[str, Any], *names: str) -> str:
+    return ", ".join(f"{name}={values[name]!r}" for name in names)
+
+
+def _constraint(spec: dict[str, Any] | None) -> str:
+    if not spec:
+        return "None"
+    switches = [name for name in ("strict", "score_enums") if spec.get(name)] + ["engine"] * (spec["engine"] != "auto")
+    arguments = ", ".join(filter(None, [repr(spec["source"]), _named(spec, *switches)]))
+    return f"pg.Regex({arguments})" if spec["kind"] == "regex" else f"pg.JsonSchema({arguments})"

@@ -1,0 +1,180 @@
+"""A result as the messages that the view reads: a start, the steps with their drawings, and an end.
+
+The page sends them as they happen. A saved page and a notebook send them all at once.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from playground.results.explanation import Explanation
+from playground.results.findings import findings, scores_notes
+from playground.results.scores import Scores
+from playground.results.trace import ConstraintRecord, Step, Trace
+from playground.views import charts
+from playground.views.diagram import Diagram
+from playground.views.machine_svg import machine_svg
+from playground.views.text import prose
+from playground.views.tree_svg import MOST_OPTIONS, tree_svg
+
+Message = dict[str, Any]
+
+_MOST_FIELDS = 24
+_ENDINGS = {"complete": "complete", "max_tokens": "cut off", "dead_end": "dead end", "cancelled": "stopped"}
+
+
+class Feed:
+    def __init__(self, constraints: Sequence[ConstraintRecord]) -> None:
+        self.constraints = constraints
+        self.diagrams = [Diagram(c.automaton, c.spec["kind"] == "schema") if c.automaton else None for c in constraints]
+        self._drawings: list[tuple[int, set[int], set[int]]] = []  # constraint, nodes, edges
+        self._last_node = 0
+
+    def start(self, **extra: Any) -> Iterator[Message]:
+        constraints = [
+            {"spec": c.spec, "note": prose(c.note), "hasMachine": bool(c.automaton)} for c in self.constraints
+        ]
+        yield {"type": "start", "constraints": constraints, "figure": charts.allowed_figure(), **extra}
+        if self.diagrams and (diagram := self.diagrams[0]):
+            yield self._draw(0, diagram, [])
+
+    def step(self, step: Step) -> Iterator[Message]:
+        candidates = [candidate_data(candidate) for candidate in step.candidates]
+        yield from self.placed({**vars(step), "candidates": candidates}, step.constraint, step.path)
+
+    def placed(self, step: Message, constraint: int | None, path: Sequence[int]) -> Iterator[Message]:
+        """The step, with the edges that it lights, after a drawing that holds them if there is none yet."""
+        if constraint is not None and path and (diagram := self.diagrams[constraint]):
+            source = path[0] if path[0] in diagram.nodes else self._last_node
+            edges, self._last_node = diagram.follow(path, source)
+            holding = (
+                i
+                for i, (c, nodes, drawn) in enumerate(self._drawings)
+                if c == constraint and self._last_node in nodes and drawn >= set(edges)
+            )
+            if (number := max(holding, default=None)) is None:
+                number = len(self._drawings)
+                yield self._draw(constraint, diagram, edges)
+            step = step | {"drawing": number, "edges": edges, "node": self._last_node}
+        yield {"type": "step", **step}
+
+    def _draw(self, constraint: int, diagram: Diagram, lit: list[int]) -> Message:
+        nodes, edges = diagram.around(self._last_node, lit)
+        self._drawings.append((constraint, nodes, set(edges)))
+        caption = self.constraints[constraint].note
+        if len(nodes) < len(diagram.nodes) or len(edges) < len(diagram.edges):
+            caption += (
+                f" Only this step's neighbourhood is drawn: {len(diagram.nodes) - len(nodes):,} more nodes are hidden."
+            )
+        if len(diagram.nodes) < diagram.states:
+            is_json = self.constraints[constraint].spec["kind"] == "schema"
+            caption += f" Runs of characters{', escapes and optional spaces' * is_json} are folded into edges."
+        return {
+            "type": "drawing",
+            "constraint": constraint,
+            "svg": machine_svg(diagram, nodes, edges),
+            "caption": caption,
+        }
+
+
+def candidate_data(candidate: Any) -> Message:
+    return {**vars(candidate), "prob": _rounded(candidate.prob), "masked_prob": _rounded(candidate.masked_prob)}
+
+
+def _rounded(prob: float) -> float:
+    return float(f"{prob:.4g}")
+
+
+def end_message(trace: Trace, **extra: Any) -> Message:
+    counts = {kind: sum(step.kind == kind for step in trace.steps) for kind in ("forced", "injected")}
+    facts = [
+        f"{len(trace.steps):,} token{'s' * (len(trace.steps) != 1)}"
+        + "".join(f", {n:,} {kind}" for kind, n in counts.items() if n)
+    ]
+    if len(trace.rounds) > 1:
+        facts.append(f"{len(trace.rounds)} rounds")
+    if trace.seconds and trace.steps:
+        facts.append(f"{len(trace.steps) / trace.seconds:.0f} tok/s")
+    if trace.settings.get("temperature"):
+        facts.append(f"seed {trace.seed}")
+    facts.append(f"{str(trace.model['name']).rstrip('/').rpartition('/')[2]}, {trace.model.get('dtype')}")
+    probes = [(number, round_.scores) for number, round_ in enumerate(trace.rounds) if round_.scores]
+    fields = list(trace.choices.items())
+    return {
+        "type": "end",
+        "badges": [_badge(_ENDINGS[trace.finish_reason], trace.finish_reason == "complete")]
+        + [_badge("valid" if trace.valid else "not valid", trace.valid)] * bool(trace.constraints),
+        "facts": facts,
+        "finishReason": trace.finish_reason,
+        "findings": [{"html": prose(finding.message), "step": finding.step} for finding in findings(trace)],
+        "text": trace.text,
+        "json": None if trace.value is None else json.dumps(trace.value, indent=2, ensure_ascii=False),
+        "prompt": trace.prompt,
+        "fields": [{"pointer": pointer or "/", **scores_data(scores)} for pointer, scores in fields[:_MOST_FIELDS]],
+        "moreFields": max(0, len(fields) - _MOST_FIELDS),
+        "probe": _probe_data(probes) if probes else None,
+        **extra,
+    }
+
+
+def _badge(text: str, good: bool) -> Message:
+    return {"text": text, "good": good}
+
+
+def _probe_data(probes: list[tuple[int, Scores]]) -> Message:
+    rows = [
+        {"round": number + 1, "best": s.best, "prob": max(o.prob for o in s.options), "coverage": s.coverage}
+        for number, s in probes
+    ]
+    changed = len({row["best"] for row in rows}) > 1
+    note = "The leading answer changed." if changed else f"The leading answer stayed `{probes[0][1].best}` throughout."
+    return {"figure": charts.probe_figure(probes), "rows": rows, "note": prose(note)}
+
+
+def scores_data(scores: Scores) -> Message:
+    count = len(scores.options)
+    return {
+        "best": scores.best,
+        "coverage": scores.coverage,
+        "expected": scores.expected_value,
+        "notes": [prose(note) for note in scores_notes(scores)],
+        "figure": charts.bars_figure(scores),
+        "barsHidden": max(0, count - charts.MOST_BARS),
+        "tree": tree_svg(scores),
+        "treeHidden": max(0, count - MOST_OPTIONS),
+        "options": [asdict(option) for option in scores.options],
+        "prompt": scores.prompt,
+    }
+
+
+def trace_messages(trace: Trace, **extra: Any) -> list[Message]:
+    feed = Feed(trace.constraints)
+    return [*feed.start(**extra), *(message for step in trace.steps for message in feed.step(step)), end_message(trace)]
+
+
+def explanation_messages(explanation: Explanation) -> list[Message]:
+    feed, tokens, offset, blamed = Feed([explanation.constraint]), explanation.tokens, 0, None
+    messages = list(feed.start(explains=True))
+    for index, token in enumerate(tokens):
+        kind = "blocked" if token.reason else "unchecked" if token.allowed is None else "pasted"
+        ends = {"state": token.path[0], "next_state": token.path[-1]} if token.path else {}
+        messages += feed.placed({**vars(token), **ends, "kind": kind, "round": 0, "constraint": 0}, 0, token.path)
+        if explanation.position is not None and offset <= explanation.position:
+            blamed = index
+        offset += len(token.text)
+    position = len(explanation.text) if explanation.position is None else explanation.position
+    return [
+        *messages,
+        {
+            "type": "end",
+            "badges": [_badge(explanation.verdict.replace("_", " "), explanation.valid)],
+            "facts": [f"{len(explanation.text):,} characters"],
+            "findings": [
+                {"html": prose(explanation.message), "step": blamed},
+                *[{"html": prose(explanation.remedy)}] * (not explanation.valid),
+            ],
+            "pasted": [explanation.text[:position], explanation.text[position:]],
+            "select": blamed,
+        },
+    ]

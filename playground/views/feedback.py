@@ -1,0 +1,97 @@
+"""HTML for what stands under the constraint's field: diagnostics with the bad part underlined, a test, and samples."""
+
+import html
+import json
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any
+
+from playground.constraints.constraint import Constraint
+from playground.constraints.guide import Reading
+from playground.constraints.isolation import WorkerLost
+from playground.errors import Diagnostic, PlaygroundError, Span
+from playground.views.text import prose, shown
+
+_MOST_SHOWN = 12
+_AROUND = 36
+_LONGEST_MARK = 120
+
+
+def check_data(constraint: Constraint, text: str | None) -> dict[str, Any]:
+    """The same feedback as plain data, for the API and the command line."""
+    return {
+        "engine": constraint.engine,
+        "note": constraint.engine_note,
+        "states": constraint.automaton and len(constraint.automaton),
+        "diagnostics": [asdict(diagnostic) for diagnostic in constraint.diagnostics],
+        "samples": constraint.samples(),
+        "matches": None if text is None else constraint.matches(text),
+    }
+
+
+def diagnostics_html(source: str, diagnostics: Iterable[Diagnostic], with_fixes: bool = True) -> str:
+    listed = list(diagnostics)
+    items = [_diagnostic(source, diagnostic, with_fixes) for diagnostic in listed[:_MOST_SHOWN]]
+    more = f'<p class="dp-muted">And {len(listed) - _MOST_SHOWN} more.</p>' * (len(listed) > _MOST_SHOWN)
+    return "".join(items) + more
+
+
+def _diagnostic(source: str, diagnostic: Diagnostic, with_fixes: bool) -> str:
+    is_about_whole = diagnostic.span == (0, len(source)) and diagnostic.severity == "hint"
+    excerpt = _excerpt(source, diagnostic.span) if diagnostic.span and source and not is_about_whole else ""
+    pointer = f" <code>{html.escape(diagnostic.pointer)}</code>" if diagnostic.pointer else ""
+    fix = ""
+    if with_fixes and diagnostic.fix is not None:
+        label = html.escape(diagnostic.fix_label or "Fix it")
+        fix = f' <button type="button" class="dp-button" data-fix="{html.escape(json.dumps(diagnostic.fix))}">{label}</button>'
+    return (
+        f'<div class="dp-diagnostic dp-{diagnostic.severity}">{excerpt}'
+        f"<p><b>{diagnostic.severity.title()}</b>{pointer} {prose(diagnostic.message)}{fix}</p></div>"
+    )
+
+
+def _excerpt(source: str, span: Span) -> str:
+    """The span, underlined, with the text on its line around it."""
+    before, marked, after = (
+        source[: span[0]].rpartition("\n")[2],
+        source[span[0] : span[1]],
+        source[span[1] :].partition("\n")[0],
+    )
+    before = "…" + before[-_AROUND:] if len(before) > _AROUND else before.lstrip()
+    after = after[:_AROUND] + "…" * (len(after) > _AROUND)
+    marked = shown(marked, _LONGEST_MARK) if marked.isspace() else " ".join(marked.split("\n"))[:_LONGEST_MARK]
+    return f'<pre class="dp-excerpt">{html.escape(before)}<mark>{html.escape(marked or " ")}</mark>{html.escape(after)}</pre>'
+
+
+def samples_html(constraint: Constraint) -> str:
+    samples = " ".join(f"<code>{html.escape(shown(text, 90)) or '(nothing)'}</code>" for text in constraint.samples())
+    return f'<p class="dp-muted dp-samples">{prose(constraint.engine_note)}{f" Some matches: {samples}" * bool(samples)}</p>'
+
+
+def trial_html(constraint: Constraint, text: str) -> str:
+    """Where a test string leaves the machine."""
+    try:
+        reading = constraint.read(text)
+    except PlaygroundError as error:
+        return f'<div class="dp-diagnostic dp-error"><p>{prose(str(error))}</p></div>'
+    if reading.accepted == len(text) and reading.complete:
+        return '<div class="dp-diagnostic dp-match"><p><b>✓ It matches.</b></p></div>'
+    excerpt = _excerpt(text, (reading.accepted, reading.accepted + 1))
+    return f'<div class="dp-diagnostic dp-mismatch">{excerpt}<p><b>✗</b> {prose(mismatch(reading, text) + _aside(constraint, text))}</p></div>'
+
+
+def mismatch(reading: Reading, text: str) -> str:
+    if reading.accepted == len(text):
+        return f"It ends too soon: {reading.expected} must come next."
+    return f"It leaves the machine at character {reading.accepted + 1}, which must be {reading.expected}."
+
+
+def _aside(constraint: Constraint, text: str) -> str:
+    try:
+        is_valid = constraint.kind == "schema" and constraint.violation(text) is None
+    except WorkerLost:
+        return ""
+    return (
+        " The schema accepts it, but decoding writes the listed keys, in order, with at most one space between parts."
+        * is_valid
+    )

@@ -1,0 +1,101 @@
+"""Draw part of a diagram. Graphviz only places things: it is given boxes of the labels' sizes, never their text."""
+
+import html
+import math
+import threading
+from dataclasses import dataclass
+
+import pygraphviz
+
+from playground.views.diagram import Diagram, Edge
+from playground.views.text import columns, shown
+
+_GRAPHVIZ = threading.Lock()  # it keeps global state
+_CHARACTER_WIDTH = 7.9
+_LONGEST_LABEL = 30
+_MARGIN = 8
+_START_ARROW = 26
+
+Point = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class _Canvas:
+    """Graphviz counts from the bottom left, and SVG from the top left."""
+
+    height: float
+
+    def point(self, text: str) -> Point:
+        x, y = map(float, text.split(",")[-2:])
+        return round(x + _MARGIN + _START_ARROW, 1), round(self.height - y + _MARGIN, 1)
+
+
+def machine_svg(diagram: Diagram, nodes: set[int], edges: list[int]) -> str:
+    with _GRAPHVIZ:
+        graph = pygraphviz.AGraph(directed=True, strict=False, rankdir="LR", nodesep=0.16, ranksep=0.2)
+        for node in sorted(nodes):
+            graph.add_node(node, shape="circle", label="", fixedsize=True, width=2 * _radius(node) / 72)
+        for number in edges:
+            edge = diagram.edges[number]
+            box = f'<<table border="0" fixedsize="true" width="{_width(edge)}" height="18"><tr><td></td></tr></table>>'
+            graph.add_edge(edge.source, edge.target, key=str(number), label=box, arrowsize=0.8)
+        graph.layout("dot")
+        width, height = map(float, graph.graph_attr["bb"].split(",")[2:])
+        canvas = _Canvas(height)
+        placed = {n: graph.get_edge(diagram.edges[n].source, diagram.edges[n].target, str(n)).attr for n in edges}
+        parts = [_edge(number, diagram.edges[number], at["pos"], at["lp"], canvas) for number, at in placed.items()]
+        centres = {node: canvas.point(graph.get_node(node).attr["pos"]) for node in sorted(nodes)}
+        graph.close()
+    parts += [
+        _node(node, at, node in diagram.accepting, diagram.goes_on_from(node, edges)) for node, at in centres.items()
+    ]
+    size = round(width + 2 * (_MARGIN + _START_ARROW)), round(height + 2 * _MARGIN)
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" class="dp-machine-svg" role="img" aria-label="State machine" '
+        f'viewBox="0 0 {size[0]} {size[1]}" width="{size[0]}" height="{size[1]}" font-family="monospace" '
+        f'font-size="13" text-anchor="middle">{"".join(parts)}</svg>'
+    )
+
+
+def _radius(node: int) -> int:
+    return max(15, 4 * len(str(node)) + 6)
+
+
+def _label(edge: Edge) -> str:
+    return shown(edge.label, _LONGEST_LABEL)
+
+
+def _width(edge: Edge) -> int:
+    return round(columns(_label(edge)) * _CHARACTER_WIDTH) + 8
+
+
+def _edge(number: int, edge: Edge, spline: str, label_at: str, canvas: _Canvas) -> str:
+    tip, start, *controls = map(canvas.point, spline.split())
+    curve = f"M{start[0]},{start[1]}C" + " ".join(f"{x},{y}" for x, y in controls)
+    x, y = canvas.point(label_at)
+    return (
+        f'<g class="dp-edge dp-{"literal" if edge.is_literal else "class"}" data-edge="{number}" '
+        f'data-source="{edge.source}" data-target="{edge.target}"><title>{html.escape(shown(edge.label, 300))}</title>'
+        f'<path d="{curve}" fill="none" stroke="#667"/>{_arrowhead(controls[-1], tip)}'
+        f'<text x="{x}" y="{y + 4}" fill="#223">{html.escape(_label(edge))}</text></g>'
+    )
+
+
+def _arrowhead(base: Point, tip: Point) -> str:
+    angle = math.atan2(tip[1] - base[1], tip[0] - base[0])
+    corners = [(tip[0] - 9 * math.cos(angle + turn), tip[1] - 9 * math.sin(angle + turn)) for turn in (-0.4, 0.4)]
+    return f'<polygon points="{" ".join(f"{x:.1f},{y:.1f}" for x, y in [tip, *corners])}" fill="#667"/>'
+
+
+def _node(node: int, centre: Point, accepts: bool, goes_on: bool) -> str:
+    (x, y), radius = centre, _radius(node)
+    rings = "".join(
+        f'<circle cx="{x}" cy="{y}" r="{r}" fill="#fff" stroke="#445"/>' for r in [radius, radius - 3][: 1 + accepts]
+    )
+    left = x - radius
+    start = f'<path d="M{left - _START_ARROW},{y}H{left - 4}" stroke="#667"/>{_arrowhead((left - 9, y), (left, y))}'
+    more = f'<text class="dp-more" x="{x + radius + 10}" y="{y + 16}" fill="#667">…</text>'
+    return (
+        f'<g class="dp-node{" dp-accepting" * accepts}" data-node="{node}">{start * (node == 0)}{rings}'
+        f'<text x="{x}" y="{y + 4}" font-size="12" fill="#223">{node}</text>{more * goes_on}</g>'
+    )

@@ -1,0 +1,212 @@
+"""Whatever a schema's guide lets through is JSON that `jsonschema` accepts, unless a warning says otherwise."""
+
+import datetime
+import json
+import random
+from typing import Literal
+
+import jsonschema
+import numpy as np
+import pydantic
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import playground as pg
+from tests.support import PERSON, Scripted, read_cases
+
+BYTES = Scripted(words=['",', '":', '"}', "true", "10", "é"])
+# Key order is fixed, and these keywords are beyond both engines.
+NOT_EXACT = {"key-order", "uniqueItems", "minProperties", "oneOf-overlap", "not-beside-type", "not-alone", "contains"}
+
+
+def some_of(**keywords):
+    return st.fixed_dictionaries({}, optional=keywords)
+
+
+def typed(name, keywords):
+    return keywords.map(lambda found: {"type": name, **found})
+
+
+small, bounds = st.integers(0, 3), st.integers(-120, 120) | st.sampled_from([0.5, -2.25])
+numeric = some_of(minimum=bounds, maximum=bounds, exclusiveMinimum=bounds, multipleOf=st.just(3))
+patterns = st.sampled_from(["^[a-c]+$", r'^\w"\\$', "b$", r"^a|\s$", "^[^,]{1,3}$", "^$|^x$", "^(?=.*1)[a1]{2}$"])
+names = st.sampled_from(["a", "b", 'q"', "é/~"])
+scalars = st.one_of(
+    typed("integer", numeric),
+    typed("number", numeric),
+    typed("string", some_of(minLength=small, maxLength=small, pattern=patterns)),
+    typed(
+        "string",
+        st.fixed_dictionaries({"format": st.sampled_from(["date", "date-time", "email", "ipv4", "uuid", "time"])}),
+    ),
+    st.sampled_from(
+        [{"type": "boolean"}, {"type": ["null", "integer"]}, {"const": {"k": [1]}}, {"enum": [1, "1", None]}, {}]
+    ),
+)
+
+
+def containers(inner):
+    lists = st.lists(inner, min_size=1, max_size=2)
+    name_lists = st.lists(names, unique=True, max_size=2)
+    presence = st.lists(
+        st.fixed_dictionaries({"required": st.lists(names, min_size=1, max_size=1)}), min_size=2, max_size=2
+    )
+    objects = st.fixed_dictionaries(
+        {"properties": st.dictionaries(names, inner, min_size=1)},
+        optional={"required": name_lists, "additionalProperties": st.just(False) | inner},
+    )
+    return st.one_of(
+        typed("array", some_of(items=inner, prefixItems=lists, minItems=small, maxItems=small)),
+        typed("object", objects),
+        typed("object", objects),
+        typed("object", some_of(oneOf=presence, dependentRequired=st.dictionaries(names, name_lists))),
+        st.tuples(st.sampled_from(["anyOf", "oneOf", "allOf"]), lists).map(lambda pair: {pair[0]: pair[1]}),
+    )
+
+
+def random_walk(constraint, rng):
+    guide, vocabulary, data = constraint.guide(BYTES.vocabulary), BYTES.vocabulary, b""
+    while len(data) < 300:
+        allowed = np.flatnonzero(guide.allowed()).tolist()
+        assert allowed, f"a dead end after {data!r}"
+        weights = [25 if vocabulary.tokens[t] in (b"", b'"', b"]", b"}", b",", b"\\") else 1 for t in allowed]
+        if (token := rng.choices(allowed, weights)[0]) in vocabulary.end_ids:
+            return data.decode()
+        guide.advance(token)
+        data += vocabulary.tokens[token]
+    return None
+
+
+@settings(max_examples=250)
+@given(st.recursive(scalars, containers, max_leaves=5), st.booleans(), st.sampled_from(["auto", "llguidance"]))
+def test_random_walks_through_random_schemas_are_valid(schema, strict, engine):
+    try:
+        constraint = pg.JsonSchema(schema, strict, engine)
+    except pg.ConstraintError as error:
+        assert error.diagnostics[0].pointer is not None
+        assert "can't be compiled" not in str(error)
+        return
+    warned = any("Neither engine" in d.message for d in constraint.quick_diagnostics)
+    validator, rng = (
+        jsonschema.Draft202012Validator(schema, format_checker=jsonschema.Draft202012Validator.FORMAT_CHECKER),
+        random.Random(0),
+    )
+    for text in filter(None, [*(random_walk(constraint, rng) for _ in range(4)), *constraint.samples(2)]):
+        assert validator.is_valid(json.loads(text)) or warned, text
+
+
+@settings(max_examples=60)
+@given(
+    st.none() | st.integers(-1100, 1100), st.none() | st.integers(-1100, 1100), st.sampled_from(["integer", "number"])
+)
+def test_a_numeric_range_gets_a_machine_that_holds_exactly_its_numbers(low, high, kind):
+    low, high = sorted((low, high)) if None not in (low, high) else (low, high)
+    schema = {"type": kind} | {key: bound for key, bound in (("minimum", low), ("maximum", high)) if bound is not None}
+    constraint, validator = pg.JsonSchema(schema, engine="outlines"), jsonschema.Draft202012Validator(schema)
+    near = [bound + step for bound in (low or 0, high or 0, 0) for step in (-0.5, 0.25)]
+    numbers = [*range(-1200, 1200), 10**30, -(10**30), *near]
+    assert [n for n in numbers if constraint.matches(str(n))] == [n for n in numbers if validator.is_valid(n)]
+
+
+@pytest.mark.parametrize("case", read_cases("schema_cases.jsonl"), ids=lambda case: case["id"])
+def test_hard_cases(case):
+    if case["expect"] == "refuse":
+        with pytest.raises(pg.ConstraintError) as raised:
+            pg.JsonSchema(case["schema"])
+        assert raised.value.diagnostics[0].pointer is not None
+        return
+    constraint = pg.JsonSchema(case["schema"])
+    leaked, lost = any(map(constraint.matches, case["no_match"])), not all(map(constraint.matches, case["match"]))
+    assert (leaked or lost) == (case["id"] in NOT_EXACT)
+    assert not leaked or any(d.severity == "warning" for d in constraint.quick_diagnostics)
+
+
+@pytest.mark.parametrize("engine", ["outlines", "llguidance"])
+def test_a_date_is_one_that_the_calendar_has(engine):
+    def is_date(text):
+        try:
+            return bool(datetime.date.fromisoformat(text))
+        except ValueError:
+            return False
+
+    constraint = pg.JsonSchema({"type": "string", "format": "date"}, engine=engine)
+    dates = [
+        f"{year:04}-{month:02}-{day}"
+        for year in (0, 1900, 2000, 2023, 2024)
+        for month in (0, 2, 4, 12, 13)
+        for day in (28, 29, 30, 31)
+    ]
+    assert [d for d in dates if constraint.matches(f'"{d}"')] == list(filter(is_date, dates))
+
+
+class Address(pydantic.BaseModel):
+    city: str = pydantic.Field(max_length=30)
+    country: Literal["FR", "DE"]
+
+
+class Review(pydantic.BaseModel):
+    stars: int = pydantic.Field(ge=1, le=5)
+    confidence: float = pydantic.Field(ge=0, le=1)
+    home: Address = pydantic.Field(description="where")
+    work: Address | None = None
+
+
+def test_a_nested_pydantic_model_with_a_rating_gets_a_diagram():
+    constraint = pg.JsonSchema(Review)
+    assert constraint.engine == "outlines"
+    assert len([Review.model_validate_json(text) for text in constraint.samples(10)]) == 10
+
+
+@pytest.mark.parametrize("engine", ["outlines", "llguidance"])
+def test_white_space_is_bounded(engine):
+    constraint = pg.JsonSchema({"type": "array", "items": {"type": "integer"}}, engine=engine)
+    assert [constraint.matches(text) for text in ("[1,2]", "[ 1 , 2 ]", "[1,  2]", "[\n1]")] == [
+        True,
+        True,
+        False,
+        False,
+    ]
+
+
+def test_a_schema_that_names_its_draft_allows_unlisted_properties_unless_strict():
+    named, extra = (
+        {"$schema": "http://json-schema.org/draft-07/schema#", **PERSON},
+        '{"name":"","age":1,"is_student":true,"x":[]}',
+    )
+    assert pg.JsonSchema(named).matches(extra)
+    assert not pg.JsonSchema(PERSON).matches(extra)
+    assert pg.JsonSchema(named, strict=True).engine == "outlines"
+
+
+A, B = {"properties": {"a": {"type": "null"}}}, {"properties": {"b": {"type": "null"}}}
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"type": "object", "properties": A["properties"] | B["properties"], "additionalProperties": True},
+        {"type": "object", "allOf": [A, B]},
+        {"type": "object", "$ref": "#/$defs/a", **B, "$defs": {"a": A}},
+    ],
+)
+def test_strict_writes_every_listed_property_and_no_other(schema):
+    texts = ['{"a":null,"b":null}', '{"a":null}', '{"a":null,"b":null,"c":1}']
+    assert list(map(pg.JsonSchema(schema, strict=True).matches, texts)) == [True, False, False]
+
+
+def test_under_strict_a_property_that_recurses_stays_optional():
+    constraint = pg.JsonSchema(
+        {"type": "object", "properties": {"v": {"type": "null"}, "next": {"$ref": "#"}}}, strict=True
+    )
+    assert list(map(constraint.matches, ['{"v":null}', '{"v":null,"next":{"v":null}}', '{"v":null,"next":{}}'])) == [
+        True,
+        True,
+        False,
+    ]
+
+
+def test_a_pattern_in_javascript_syntax_is_understood():
+    constraint = pg.JsonSchema({"type": "string", "pattern": r"^(?<first>\p{Lu})[\w-.]$"})
+    assert list(map(constraint.matches, ['"É."', '"é."'])) == [True, False]
+    assert constraint.violation('"é."').keyword == "pattern"

@@ -1,0 +1,51 @@
+import pickle
+from typing import Literal
+
+import outlines
+import pytest
+
+import playground as pg
+from playground.constraints.constraint import as_constraint
+
+
+@pytest.mark.parametrize(
+    ("term", "good", "bad"),
+    [
+        (int, "-12", "1.5"),
+        (Literal["a", "ab"], "ab", "b"),
+        (outlines.types.Regex("[1-9]|10"), "10", "0"),
+        ({"type": "null"}, "null", "1"),
+        (dict, "{}", "[]"),
+    ],
+)
+def test_a_type_or_term_of_outlines_is_a_constraint(term, good, bad):
+    assert [as_constraint(term).matches(text) for text in (good, bad)] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: as_constraint("a+"),
+        lambda: as_constraint(object()),
+        lambda: pg.Regex(5),
+        lambda: pg.Regex("a", "fast"),
+        lambda: pg.JsonSchema({"const": {1}}),
+        lambda: pg.Regex("a").matches(None),
+    ],
+)
+def test_a_wrong_kind_of_argument_is_a_playground_error(make):
+    with pytest.raises(pg.PlaygroundError):
+        make()
+
+
+@pytest.mark.parametrize("engine", ["outlines", "llguidance"])
+def test_a_reading_says_where_a_text_leaves_the_machine(engine):
+    reading = pg.Regex("é[0-9]{3}", engine).read("é55-1")
+    assert (reading.accepted, reading.expected) == (3, "a digit")
+
+
+def test_constraints_and_their_errors_can_be_pickled():
+    assert pickle.loads(pickle.dumps(pg.JsonSchema({"type": "null"}, strict=True))).strict
+    with pytest.raises(pg.ConstraintError) as raised:
+        pg.Regex("(")
+    assert pickle.loads(pickle.dumps(raised.value)).diagnostics == raised.value.diagnostics

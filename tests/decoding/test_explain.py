@@ -1,0 +1,77 @@
+import json
+
+import pytest
+
+import playground as pg
+from tests.support import PERSON, SMOL
+
+ADA = {"name": "Ada", "age": 36, "is_student": False}
+PRETTY = json.dumps(ADA, indent=4)
+PHONE = pg.Regex(r"\d{3}-\d{4}")
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict", "words"),
+    [
+        (PRETTY + "\n", "valid", "valid"),
+        (json.dumps(dict(reversed(ADA.items()))), "valid", "valid"),
+        (PRETTY[:-12], "cut_off", "cut off"),
+        ('{"name": "a\\/b \\ud83d', "cut_off", "cut off"),
+        ("", "cut_off", "empty"),
+        ('{"name": "Ada",' + "\n\t " * 50, "looping", "white space"),
+        ('{"name": "' + "very, " * 20 + "ve", "looping", "`very,` repeats 20 times"),
+        (f"```json\n{PRETTY}\n```", "wrapped", "code fence"),
+        (f"Here is [one] person: {PRETTY} Enjoy!", "wrapped", "prose"),
+        (f"Here: {json.dumps(ADA | {'age': -1})}", "wrapped", "also breaks `minimum`"),
+        ('{"name": "Ada", "age": 3 6}', "invalid", "character 26"),
+        ('{"name": "Ada", "pets": {"n": 1},}', "invalid", "stops being JSON"),
+        ('{"name": "Ada", "age": NaN}', "invalid", "has `N`"),
+    ],
+)
+def test_an_output_gets_its_verdict_under_a_schema(text, verdict, words):
+    explanation = pg.explain(text, pg.JsonSchema(PERSON))
+    assert (explanation.verdict, explanation.valid, bool(explanation.remedy)) == (
+        verdict,
+        verdict == "valid",
+        verdict != "valid",
+    )
+    assert words in explanation.message
+
+
+def test_a_broken_keyword_is_named_with_the_place_of_its_value():
+    text = PRETTY.replace("36", "360")
+    explanation = pg.explain(text, PERSON)
+    assert (explanation.keyword, explanation.pointer, explanation.position) == ("maximum", "/age", text.index("360"))
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict", "position"),
+    [
+        ("555-0100", "valid", None),
+        ("555-01", "cut_off", 6),
+        ("55-0100", "invalid", 2),
+        ("555-01000", "invalid", 8),
+        ("Call 555-0100.", "wrapped", 5),
+        ("555-0100\n", "wrapped", 0),
+    ],
+)
+def test_an_output_gets_its_verdict_under_a_pattern(text, verdict, position):
+    explanation = pg.explain(text, PHONE)
+    assert (explanation.verdict, explanation.position) == (verdict, position)
+
+
+def test_a_tokenizer_alone_gives_the_allowed_counts_and_the_path(smol):
+    tokens = pg.explain("55-0", PHONE, tokenizer=SMOL).tokens
+    assert [t.allowed for t in tokens] == [
+        *(len(PHONE.allowed_tokens(smol, after=text)) for text in ("", "5", "55")),
+        None,
+    ]
+    assert [t.path for t in tokens] == [(0, 1), (1, 2), (2,), ()]
+    assert tokens[2].reason == "after `55` the pattern needs a digit, and this has `-`"
+
+
+def test_layout_that_the_engine_would_not_write_is_passed_over(smol):
+    tokens = pg.explain(PRETTY, PERSON, smol).tokens
+    assert "".join(t.text for t in tokens) == PRETTY
+    assert all(t.reason is None for t in tokens)
+    assert tokens[-1].path[-1] in pg.JsonSchema(PERSON).automaton.accepting

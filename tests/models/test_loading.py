@@ -1,0 +1,151 @@
+import http.server
+import json
+import os
+import socket
+import subprocess
+import sys
+import threading
+
+import pytest
+import transformers
+
+import playground as pg
+from playground.models.shelf import Shelf
+from tests import tiny
+from tests.support import Scripted
+
+HUGE = transformers.LlamaConfig(
+    hidden_size=32768, intermediate_size=131072, num_attention_heads=64, num_hidden_layers=200
+).to_dict()
+CONFIGS = {
+    "bert": {"model_type": "bert", "architectures": ["BertForMaskedLM"]},
+    "t5": {"model_type": "t5", "is_encoder_decoder": True},
+    "custom": {"model_type": "own", "auto_map": {"AutoConfig": "code.Config", "AutoModelForCausalLM": "code.Model"}},
+    "huge": HUGE,
+}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for part in tiny.build("qwen3"):
+        part.save_pretrained(tmp_path)
+    return tmp_path
+
+
+def test_a_folder_loads_in_the_dtype_asked_for(folder):
+    model = pg.load(folder, device="cpu", dtype="bfloat16")
+    assert model.info.dtype == "bfloat16"
+    assert pg.generate(model, "Hi", pg.Regex("yes|no")).valid
+
+
+@pytest.mark.parametrize(
+    ("file", "cause"),
+    [("config.json", "no config.json"), ("model.safetensors", "weights"), ("tokenizer.json", "tokenizer")],
+)
+def test_a_folder_that_lacks_a_file_says_which(folder, file, cause):
+    (folder / file).unlink()
+    with pytest.raises(pg.PlaygroundError, match=cause):
+        pg.load(folder)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"name": "./no/such"}, "no folder"),
+        ({"name": " "}, "Name a model"),
+        ({"name": "a b/c"}, "neither a folder nor"),
+        ({"name": "x/y", "dtype": "int4"}, "dtype"),
+        ({"name": "x/y", "device": "cuda:99"}, "not available"),
+    ],
+)
+def test_a_bad_argument_is_named(arguments, cause):
+    with pytest.raises(pg.PlaygroundError, match=cause):
+        pg.load(**arguments)
+
+
+def test_code_that_comes_with_a_model_is_never_run(tmp_path):
+    (tmp_path / "config.json").write_text(json.dumps(CONFIGS["custom"]))
+    (tmp_path / "code.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    with pytest.raises(pg.PlaygroundError, match="never trusted"):
+        pg.load(tmp_path)
+    assert not (tmp_path / "ran").exists()
+
+
+class FakeHub(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.paths.append(self.path)
+        name = self.path.split("/")[2]
+        body = json.dumps(CONFIGS.get(name, {})).encode()
+        self.send_response(200 if name in CONFIGS else 401)
+        errors = {} if name in CONFIGS else {"X-Error-Code": "GatedRepo" if name == "gated" else "RepoNotFound"}
+        for header, value in {
+            "Content-Length": len(body),
+            "ETag": f'"{name}"',
+            "X-Repo-Commit": "a" * 40,
+            **errors,
+        }.items():
+            self.send_header(header, value)
+        self.end_headers()
+        self.wfile.write(body if self.command == "GET" else b"")
+
+    do_HEAD = do_GET
+
+    def log_message(self, *_):
+        pass
+
+
+def messages_from_hub(port, cache, names):
+    """The client reads its address when it is imported, so this needs a process of its own."""
+    code = f"import playground as pg\nfor n in {names}:\n try: pg.load('test/' + n)\n except pg.PlaygroundError as e: print(e)"
+    environment = os.environ | {
+        "HF_ENDPOINT": f"http://127.0.0.1:{port}",
+        "HF_HOME": str(cache),
+        "NO_PROXY": "127.0.0.1",
+    }
+    return subprocess.run(
+        [sys.executable, "-c", code], env=environment, capture_output=True, text=True, check=True
+    ).stdout.splitlines()
+
+
+def test_a_model_that_cannot_work_is_explained_before_its_weights_are_fetched(tmp_path):
+    causes = {
+        "misspelt": "not found",
+        "gated": "is gated",
+        "bert": "not a causal",
+        "t5": "not a causal",
+        "custom": "never trusted",
+        "huge": "won't fit in memory",
+    }
+    with http.server.HTTPServer(("127.0.0.1", 0), FakeHub) as hub:
+        hub.paths = []
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        messages = messages_from_hub(hub.server_port, tmp_path, list(causes))
+        hub.shutdown()
+    assert [cause in message for cause, message in zip(causes.values(), messages, strict=True)] == [True] * 6, messages
+    assert all(path.endswith("config.json") for path in hub.paths if "/test/" in path)
+
+
+def test_an_unreachable_hub_is_named(tmp_path):
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        [message] = messages_from_hub(not_listening.getsockname()[1], tmp_path, ["model"])
+    assert "can't be reached" in message
+
+
+def test_the_shelf_loads_in_the_background_and_keeps_the_two_most_recent():
+    loads, go = [], threading.Event()
+
+    def loader(name, dtype, progress):
+        go.wait()
+        loads.append(name)
+        if name == "bad":
+            raise pg.PlaygroundError("no such model")
+        return Scripted()
+
+    shelf = Shelf(loader)
+    assert not shelf.request("a").done.is_set()
+    go.set()
+    for name in ["a", "b", "bad", "a", "c", "a", "b"]:
+        assert shelf.request(name).done.wait(30)
+    assert loads == ["a", "b", "bad", "c", "b"]
+    assert shelf.request("bad", retry=False).status == "no such model"
