@@ -3,6 +3,8 @@
 The names below are the public API; docs/api.md describes them. Importing this loads neither torch nor gradio.
 """
 
+from typing import Any
+
 from playground.constraints.constraint import JsonSchema, Regex
 from playground.decoding.choices import choices
 from playground.decoding.explain import explain
@@ -12,6 +14,7 @@ from playground.decoding.processor import LogitsProcessor
 from playground.decoding.replay import branch
 from playground.decoding.settings import Continuation, Thinking
 from playground.errors import ConstraintError, Diagnostic, PlaygroundError
+from playground.models.catalogue import DEFAULT_MODEL
 from playground.models.loading import from_transformers, load
 from playground.results.explanation import Explanation
 from playground.results.scores import Scores
@@ -42,5 +45,23 @@ __all__ = [
     "generate",
     "load",
     "score_table",
+    "serve",
     "stream",
 ]
+
+
+def serve(
+    model: str = DEFAULT_MODEL,
+    host: str | None = None,
+    port: int | None = None,
+    public: bool = False,
+    wait: bool = True,
+) -> Any:
+    """Serve the page, by default on 127.0.0.1:7860. With `wait=False` it returns at once, and shows in a notebook.
+
+    Public mode, which a Hugging Face Space always has, takes only the listed models and caps each request. The result
+    has a `close()` method.
+    """
+    from playground.ui import page
+
+    return page.serve(model, host, port, public, wait)

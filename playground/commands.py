@@ -40,7 +40,7 @@ Command = Callable[[Namespace], int]
 def serve(options: Namespace) -> int:
     from playground.ui import page
 
-    page.serve(options.model, options.host, options.port, options.public)
+    page.serve(options.model, options.host, options.port, options.public, wait=True)
     return 0
 
 

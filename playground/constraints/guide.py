@@ -12,6 +12,7 @@ from playground.constraints.charsets import CharSet
 
 Mask = NDArray[np.bool_]
 
+_MOST_LISTED = 3
 _NAMES = {r"\d": "a digit", "[0-9]": "a digit", r"\s": "white space", r"\w": "a word character", " ": "a space"}
 
 
@@ -65,8 +66,9 @@ def in_words(chars: CharSet, label: str, may_end: bool) -> str:
     """What may come next, as in "a digit or the end". `label` names `chars`."""
     if not chars:
         return "the end" if may_end else "something that no text can give"
-    if charsets.count(chars) == 1:
-        words = _NAMES.get(chr(chars[0][0]), f"`{charsets.visible(chr(chars[0][0]))}`")
+    if charsets.count(chars) <= _MOST_LISTED:
+        listed = [chr(point) for low, high in chars for point in range(low, high + 1)]
+        words = " or ".join(_NAMES.get(c, f"`{charsets.visible(c)}`") for c in sorted(listed, key=str.isspace))
     else:
         words = _NAMES.get(label) or ("any character" if label == "any" else f"one of `{label}`")
     return words + " or the end" * may_end

@@ -4,27 +4,27 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from playground.constraints.schema.fields import Field, option_label
 from playground.constraints.schema.subschemas import pointer_to
 from playground.decoding.choices import score_tree
 from playground.decoding.ends import CLOSING_QUOTE, DELIMITERS, json_ending
 from playground.decoding.option_tree import Spelling
-from playground.decoding.settings import Settings
-from playground.decoding.writer import Cursor, Narrowing, Writer
-from playground.models.vocabulary import Vocabulary
+from playground.decoding.writer import Cursor, Writer
 from playground.results.scores import Scores
 
 
 @dataclass(frozen=True)
 class ScoredField:
-    """`best_tokens` write the best option up to its end mark, which the model then picks in its own spelling."""
+    """`best_tokens` write the best option up to its end mark, which the model then picks in its own spelling.
+
+    They take the place of the token that began the value, or follow it if it went no further than the opening quote.
+    """
 
     path: tuple[str | int, ...]
     field: Field
     scores: Scores
     best_tokens: list[int]
+    keeps_pick: bool
 
     @property
     def pointer(self) -> str:
@@ -42,7 +42,7 @@ def find_field(writer: Writer, cursor: Cursor, token: int) -> ScoredField | None
             lead, written = data[:offset], [(option, _json(option)) for option in field.options]
             options = [o for o, text in written if cursor.guide.read(lead + text).accepted == len(lead + text)]
             if any(_json(option)[0] == byte for option in options):
-                return _score(writer, position.path, lead, Field(field.result, tuple(options)))
+                return _score(writer, token, position.path, lead, Field(field.result, tuple(options)))
         position = position.after(data[offset : offset + 1])
     return None
 
@@ -51,7 +51,7 @@ def _json(option: Any) -> bytes:
     return json.dumps(option, ensure_ascii=False).encode()
 
 
-def _score(writer: Writer, path: tuple[str | int, ...], lead: bytes, field: Field) -> ScoredField:
+def _score(writer: Writer, token: int, path: tuple[str | int, ...], lead: bytes, field: Field) -> ScoredField:
     vocabulary = writer.vocabulary
     quoted = json_ending(vocabulary, CLOSING_QUOTE, may_stop=False)
     bare = json_ending(vocabulary, DELIMITERS, may_stop=not path)
@@ -65,7 +65,10 @@ def _score(writer: Writer, path: tuple[str | int, ...], lead: bytes, field: Fiel
     scores = score_tree(
         writer.model, writer.tape.context.fork(), writer.transcript(lead + opening), spellings, "delimiter"
     )
-    return ScoredField(path, field, scores, vocabulary.spell(lead + opening + texts[scores.best]))
+    keeps_pick = vocabulary.tokens[token] == lead + opening
+    return ScoredField(
+        path, field, scores, vocabulary.spell((lead + opening) * (not keeps_pick) + texts[scores.best]), keeps_pick
+    )
 
 
 def with_distributions(value: Any, fields: list[ScoredField]) -> Any:
@@ -84,38 +87,3 @@ def with_distributions(value: Any, fields: list[ScoredField]) -> Any:
         ]
         parent[last] = scored.scores.expected_value if scored.field.result == "mean" else ranked
     return root[0]
-
-
-class ValueRules:
-    """Closes a JSON value: right after a field's best option, so that `1` can't grow into `10`, and at a length cap."""
-
-    def __init__(self, vocabulary: Vocabulary, settings: Settings) -> None:
-        self.vocabulary, self.settings = vocabulary, settings
-        self.must_close = False
-        self._value: tuple[Any, ...] = ()
-        self._tokens = 0
-
-    def count(self, cursor: Cursor) -> None:
-        """Note one more token, of the same value or of a new one."""
-        if cursor.position:
-            value = (cursor.position.path, cursor.position.mode)
-            starts_with_quote = cursor.written.endswith(b'"')
-            self._tokens = self._tokens + 1 if value == self._value else 0 if starts_with_quote else 1
-            self._value = value
-
-    def narrow(self, cursor: Cursor, narrowings: list[Narrowing]) -> list[Narrowing]:
-        """Add the mask that closes the value, if it is time and the other masks leave a way to."""
-        must_close, self.must_close = self.must_close, False
-        if cursor.position is None or cursor.position.escaped:
-            return narrowings
-        in_string = cursor.position.mode == "in_string"
-        in_number = cursor.position.mode == "after" and cursor.written[-1:].isdigit()
-        cap = self.settings.string_tokens if in_string else self.settings.number_tokens if in_number else None
-        if not must_close and (cap is None or self._tokens < cap):
-            return narrowings
-        mask = np.zeros(len(self.vocabulary), dtype=bool)
-        mask[json_ending(self.vocabulary, CLOSING_QUOTE if in_string else DELIMITERS, may_stop=True)(b"")] = True
-        if not np.logical_and.reduce([mask, cursor.guide.allowed(), *(n.mask for n in narrowings)]).any():
-            return narrowings
-        why = "the field's best option has been written" if must_close else "the value has reached its length limit"
-        return [*narrowings, Narrowing(mask, f"{why}, so it must end here")]

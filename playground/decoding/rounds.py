@@ -3,10 +3,10 @@
 from collections.abc import Generator, Iterator
 
 from playground.decoding.drafts import draft_tokens
-from playground.decoding.json_fields import ValueRules, find_field
+from playground.decoding.json_values import ValueRules
 from playground.decoding.run import Run
 from playground.decoding.thinking import think
-from playground.decoding.writer import Cursor, Menu
+from playground.decoding.writer import Cursor
 from playground.results.trace import FinishReason
 
 
@@ -37,35 +37,21 @@ def decode(run: Run) -> Iterator[None]:
 def _answer(run: Run, cursor: Cursor, attempt: int, limit: int, may_end: bool) -> Generator[None, None, FinishReason]:
     """One round under one constraint: mask, pick, advance, until the model picks an end token."""
     writer, vocabulary = run.writer, run.model.vocabulary
-    rules = ValueRules(vocabulary, run.settings)
-    option: list[int] = []  # what is left to write of a probability field's best option
-
-    def weigh() -> Menu:
-        budget = [run.finisher.narrowing(cursor.guide, attempt, limit - len(writer.steps))] if run.finisher else []
-        narrowings = budget if option else rules.narrow(cursor, budget)
-        return writer.weigh(
-            cursor, narrowings, lambda: (option or draft_tokens(cursor, vocabulary))[: limit - len(writer.steps)]
-        )
-
-    while len(writer.steps) < limit:
+    values = ValueRules(writer, run.fields)
+    while (tokens_left := limit - len(writer.steps)) > 0:
         if not may_end and writer.only_end_is_left(cursor.guide):
             return "complete"
-        menu = weigh()
+        budget = [run.finisher.narrowing(cursor.guide, attempt, tokens_left)] if run.finisher else []
+        menu = writer.weigh(
+            cursor, values.narrow(cursor, budget), lambda: values.owed or draft_tokens(cursor, vocabulary)
+        )
         if not len(menu.distribution.ids):
             return "dead_end"
-        if not (option and menu.distribution.mask[option[0]]):
-            option.clear()
-            token, cause = writer.pick(menu)
-            if field := find_field(writer, cursor, token):
-                run.fields.append(field)
-                option += field.best_tokens if cause is None else []
-        if option and menu.distribution.mask[option[0]]:
-            token, cause = option.pop(0), "choice"
-            rules.must_close = not option
+        token, cause = values.pick(menu)
         if token in vocabulary.end_ids and not may_end:
             return "complete"
         writer.commit(menu, token, cause)
-        rules.count(cursor)
+        values.count(cursor)
         yield
         if token in vocabulary.end_ids:
             return "complete"

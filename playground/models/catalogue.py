@@ -8,4 +8,5 @@ LISTED_MODELS = {
     "openai-community/gpt2": "0.6 GB",
     "Qwen/Qwen3-0.6B": "1.5 GB",
     "microsoft/Phi-3-mini-4k-instruct": "7.6 GB",
+    "microsoft/Phi-3-mini-4k-instruct-gguf/Phi-3-mini-4k-instruct-q4.gguf": "2.4 GB",
 }

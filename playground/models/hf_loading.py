@@ -3,18 +3,18 @@
 from pathlib import Path
 from typing import Any
 
-import psutil
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, GenerationConfig
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
 
 from playground.errors import PlaygroundError
 from playground.models import hub
+from playground.models.cpu_tuning import tune_for_cpu
 from playground.models.hf_model import HfModel, end_ids
 from playground.models.hf_tokenizer import HfTokenizer
+from playground.models.memory import check_fits, free_memory
 
 _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
-_HEADROOM = 1.15
 
 
 def load_model(name: str, device: Any, dtype: Any, progress: hub.Progress | None) -> HfModel:
@@ -22,7 +22,7 @@ def load_model(name: str, device: Any, dtype: Any, progress: hub.Progress | None
     if precision is None:
         raise PlaygroundError(f"dtype must be one of {', '.join(_DTYPES)}, not {dtype!r}.")
     config = _config(name, hub.config_folder(name))
-    check_causal(name, config, config.architectures or [])
+    _check_causal(name, config, config.architectures or [])
     _check_fits(name, config, place, precision)
     folder = hub.model_folder(name, progress)
     if progress:
@@ -36,6 +36,7 @@ def load_model(name: str, device: Any, dtype: Any, progress: hub.Progress | None
         raise PlaygroundError(f"The weights of {name} can't be read: {_first_line(error)}") from error
     if report["missing_keys"]:
         raise PlaygroundError(f"The weights of {name} are incomplete: {min(report['missing_keys'])} is missing.")
+    tune_for_cpu(network)
     return HfModel(network.eval(), _tokenizer(name, folder), name, hub.revision_of(name, folder))
 
 
@@ -47,7 +48,7 @@ def load_tokenizer(name: str) -> HfTokenizer:
     )
 
 
-def check_causal(name: str, config: Any, architectures: list[str]) -> None:
+def _check_causal(name: str, config: Any, architectures: list[str]) -> None:
     """BERT and its kin have a causal class too, so what counts is the class that the weights were saved from."""
     causal = MODEL_FOR_CAUSAL_LM_MAPPING_NAMES.get(config.model_type)
     suffixes = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration")
@@ -98,22 +99,5 @@ def _check_fits(name: str, config: Any, device: torch.device, dtype: torch.dtype
             parameters = AutoModelForCausalLM.from_config(config, trust_remote_code=False).num_parameters()
     except Exception as error:  # as for the config
         raise PlaygroundError(f"The config of {name} describes no usable model: {_first_line(error)}") from error
-    needed = parameters * dtype.itemsize * _HEADROOM
-    free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else _free_memory()
-    if needed > free:
-        advice = (
-            "Try bfloat16, which takes half" if dtype.itemsize == 4 and needed / 2 < free else "Pick a smaller model"
-        )
-        raise PlaygroundError(
-            f"{name} won't fit in memory: its {parameters / 1e9:.1f} billion parameters need about "
-            f"{needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB is free on the {device.type}. {advice}."
-        )
-
-
-def _free_memory() -> int:
-    """In a container the machine's figure is too high, so the container's own limit counts as well."""
-    free = psutil.virtual_memory().available
-    try:
-        return min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()) - psutil.Process().memory_info().rss)
-    except (OSError, ValueError):
-        return free
+    free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else free_memory()
+    check_fits(name, parameters * dtype.itemsize, free, can_halve=dtype.itemsize == 4)

@@ -2,7 +2,6 @@
 
 import copy
 import inspect
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,10 +15,8 @@ from transformers.cache_utils import DynamicCache, DynamicLayer, DynamicSlidingW
 from playground.errors import PlaygroundError
 from playground.models.hf_tokenizer import HfTokenizer
 from playground.models.prefixes import Prefix, PrefixStore
-from playground.models.protocol import Logits, ModelInfo, TokenTree, shared_length, walk_tree
+from playground.models.protocol import ONE_PASS_AT_A_TIME, Logits, ModelInfo, TokenTree, shared_length, walk_tree
 
-# Two passes at once on a small machine take ten times as long as one, not twice.
-_ONE_PASS_AT_A_TIME = threading.Lock()
 _UNKNOWN_CONTEXT = 8192
 
 
@@ -64,7 +61,7 @@ class HfModel:
         arguments: dict[str, Any] = {name: tensor.to(device) for name, tensor in extra.items()}
         if "logits_to_keep" in self._arguments:
             arguments["logits_to_keep"] = last
-        with _ONE_PASS_AT_A_TIME, torch.inference_mode(), self._without_dropout():
+        with ONE_PASS_AT_A_TIME, torch.inference_mode(), self._without_dropout():
             try:
                 output = self.network(
                     input_ids=torch.tensor([tokens], device=device), cache=cache, use_cache=True, **arguments

@@ -49,11 +49,21 @@ def config_folder(name: str) -> Path:
     return folder
 
 
-def download_file(name: str, filename: str, progress: Progress | None = None) -> Path:
+def file_names(name: str) -> list[str]:
+    with _naming_the_cause(name, "files"):
+        return hub.HfApi().list_repo_files(name)
+
+
+def file_size(name: str, filename: str) -> int:
     with _naming_the_cause(name, filename):
-        if not isinstance(hub.try_to_load_from_cache(name, filename), str):
-            # A download retries a dead connection for half a minute; asking about the file fails at once.
-            hub.get_hf_file_metadata(hub.hf_hub_url(name, filename))
+        if isinstance(cached := hub.try_to_load_from_cache(name, filename), str):
+            return os.path.getsize(cached)
+        return hub.get_hf_file_metadata(hub.hf_hub_url(name, filename)).size or 0
+
+
+def download_file(name: str, filename: str, progress: Progress | None = None) -> Path:
+    file_size(name, filename)  # a download retries a dead connection for half a minute; this fails at once
+    with _naming_the_cause(name, filename):
         return Path(hub.hf_hub_download(name, filename, tqdm_class=_reporting_to(progress)))
 
 
@@ -63,8 +73,8 @@ def model_folder(name: str, progress: Progress | None = None, *, weights: bool =
         return folder
     cached = config_folder(name)
     try:
-        files = [file for file in hub.HfApi().list_repo_files(name) if "/" not in file]
-    except Exception:  # the config was cached but the Hub is out of reach, so the rest may be cached too
+        files = [file for file in file_names(name) if "/" not in file]
+    except PlaygroundError:  # the config was cached but the Hub is out of reach, so the rest may be cached too
         return cached
     wanted = [file for file in files if file.endswith(_SMALL_FILES)]
     if weights:

@@ -1,6 +1,8 @@
 """The ways to get a model. Each imports its backend when called, so that importing the package stays quick."""
 
 import os
+import re
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -8,14 +10,27 @@ from playground.errors import PlaygroundError
 from playground.models.protocol import Model, Tokenizer
 
 
-def load(name: str | os.PathLike[str], device: Any = None, dtype: Any = None, *, progress: Any = None) -> Model:
-    """Load a causal language model from a Hub id or a folder.
+def load(
+    name: str | os.PathLike[str],
+    device: Any = None,
+    dtype: Any = None,
+    *,
+    filename: str | None = None,
+    progress: Callable[[str], None] | None = None,
+) -> Model:
+    """Load a causal language model from a Hub id, a folder or a .gguf file. `filename` picks one in a Hub repository.
 
-    `device` defaults to CUDA or MPS when present, and `dtype` to float32. `progress` is called with lines of status.
+    `device` defaults to CUDA or MPS when present, and `dtype` to float32; a GGUF file keeps its own precision.
+    `progress` is called with lines of status.
     """
-    from playground.models.hf_loading import load_model
+    from playground.models import gguf_loading
 
-    return load_model(_clean(name), device, dtype, progress)
+    full_name = _clean(name) + f"/{filename}" * bool(filename)
+    if gguf_loading.is_gguf(full_name):
+        return gguf_loading.load_model(full_name, device, progress)
+    from playground.models import hf_loading
+
+    return hf_loading.load_model(full_name, device, dtype, progress)
 
 
 def from_transformers(model: Any, tokenizer: Any) -> Model:
@@ -47,14 +62,20 @@ def as_tokenizer(source: Any) -> Tokenizer:
 
 @lru_cache(maxsize=4)
 def _named_tokenizer(name: str) -> Tokenizer:
-    from playground.models.hf_loading import load_tokenizer
+    from playground.models import gguf_loading
 
-    return load_tokenizer(name)
+    if gguf_loading.is_gguf(name):
+        return gguf_loading.load_tokenizer(name)
+    from playground.models import hf_loading
+
+    return hf_loading.load_tokenizer(name)
 
 
 def _clean(name: str | os.PathLike[str]) -> str:
     """People paste a model's address as often as its id."""
     if not isinstance(name, str | os.PathLike) or not (text := os.fspath(name).strip()):
         raise PlaygroundError("Name a model: a Hub id such as openai-community/gpt2, or a folder.")
-    bare = text.removeprefix("https://").removeprefix("huggingface.co/")
-    return "/".join(bare.split("?")[0].split("/")[:2]) if "huggingface.co/" in text[:23] else text
+    address = re.match(
+        r"(?:https://)?huggingface\.co/([^/?#]+/[^/?#]+)(?:/(?:blob|resolve)/main(/[^?#]+\.gguf))?", text
+    )
+    return address[1] + (address[2] or "") if address else text

@@ -57,6 +57,7 @@ class Shelf:
                 report(f"{name} could not be loaded. The server's log has the details.")
             self._evict(keep=slot)
             slot.done.set()
+            gc.collect()
 
     def _evict(self, keep: Slot) -> None:
         """Drop the least recently used. A run that is using one holds on to it until it ends."""
@@ -67,5 +68,3 @@ class Shelf:
             surplus = len(loaded) + (keep.model is not None) - current_limits().models
             for key in loaded[: max(0, surplus)] + failed[:-20]:
                 del self._slots[key]
-        del others
-        gc.collect()

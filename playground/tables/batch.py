@@ -3,6 +3,7 @@
 Beside OUT.csv stands OUT.csv.meta.json, which records the model, the settings and a digest of the table.
 """
 
+import contextlib
 import csv
 import io
 import json
@@ -58,8 +59,11 @@ class Batch:
             "revision": info.revision,
             "dtype": info.dtype,
         }
+        lock = Path(f"{self.out}.lock")
         try:
-            with FileLock(f"{self.out}.lock", timeout=0, thread_local=False):
+            with FileLock(lock, timeout=0, thread_local=False), contextlib.ExitStack() as cleanup:
+                if os.name != "nt":  # on Windows the lock removes its own file
+                    cleanup.callback(lock.unlink, missing_ok=True)
                 self._check_earlier(meta)
                 whole = self._read_earlier()
                 if not whole:

@@ -46,7 +46,7 @@ def generate_form() -> SimpleNamespace:
             elem_classes="mono",
         )
     with gr.Column(elem_classes="when-schema"):
-        add("schema", gr.Textbox, "Schema", lines=5, max_lines=10, elem_classes="mono")
+        add("schema", gr.Textbox, "Schema", lines=8, max_lines=10, elem_classes="mono")
     ui.feedback = feedback()
     with gr.Column(elem_classes="when-constrained"):
         add(

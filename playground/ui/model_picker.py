@@ -70,4 +70,4 @@ class Picker:
 
 
 def _line(state: str, text: str) -> str:
-    return f'<span role="status" class="model-{state}">{"<progress></progress> " * (state == "loading")}{html.escape(text)}</span>'
+    return f'<span role="status" class="model-{state}">{html.escape(text)}</span>'

@@ -13,7 +13,6 @@ from starlette.routing import Route
 from playground.constraints.isolation import warm_up
 from playground.errors import PlaygroundError
 from playground.limits import current_limits
-from playground.models.catalogue import DEFAULT_MODEL
 from playground.ui.api import add_api
 from playground.ui.batch_tab import BatchTab
 from playground.ui.choices_tab import ChoicesTab
@@ -57,26 +56,27 @@ def build_page(service: Service) -> gr.Blocks:
     return page.queue(max_size=current_limits().queue, api_open=False)
 
 
-def serve(
-    model: str = DEFAULT_MODEL,
-    host: str | None = None,
-    port: int | None = None,
-    public: bool = False,
-    *,
-    wait: bool = True,
-) -> gr.Blocks:
-    """Serve the page, by default on 127.0.0.1:7860. With `wait=False` it returns at once, and shows in a notebook.
-
-    Public mode, which a Hugging Face Space always has, takes only the listed models and caps each request.
-    """
-    in_space, limits = "SPACE_ID" in os.environ, current_limits()
+def serve(model: str, host: str | None, port: int | None, public: bool, wait: bool) -> gr.Blocks:
+    in_space = "SPACE_ID" in os.environ
     service = Service(Policy(public or in_space, model))
+    page = launch(service, host or ("0.0.0.0" if in_space else "127.0.0.1"), port)
     warm_up()
+    service.slot(model)
+    print(f"The {TITLE} is at {page.local_url}", flush=True)
+    if wait:
+        page.block_thread()
+    return page
+
+
+def launch(service: Service, host: str, port: int | None) -> gr.Blocks:
+    limits = current_limits()
+    # By default Gradio rebuilds a table of all past events, for a monitoring page that is off, after every event.
+    os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(10**9))
     page = build_page(service)
     megabytes = limits.public_megabytes if service.policy.public else limits.file_megabytes
     try:
         page.launch(
-            server_name=host or ("0.0.0.0" if in_space else "127.0.0.1"),
+            server_name=host,
             server_port=port,
             share=False,
             prevent_thread_lock=True,
@@ -88,12 +88,8 @@ def serve(
             footer_links=["api", "settings"],
             max_file_size=megabytes * 10**6,
             state_session_capacity=1_000,
-            theme=gr.themes.Base(
-                primary_hue="sky",
-                spacing_size="sm",
-                font=["system-ui", "sans-serif"],
-                font_mono=["ui-monospace", "monospace"],
-            ),
+            theme=_theme(),
+            quiet=True,
             head=f"<style>{view_style()}{asset('page.css')}</style><script>{view_script()}{asset('page.js')}</script>",
             app_kwargs={
                 "routes": [Route("/playground/plotly.js", _plotly)],
@@ -102,12 +98,24 @@ def serve(
         )
     except OSError as error:
         raise PlaygroundError(
-            f"The page can't be served at {host or '127.0.0.1'}:{port or 7860}. Is the port in use? Pick another with --port."
+            f"The page can't be served at {host}:{port or 7860}. Is the port in use? Pick another with --port."
         ) from error
-    service.slot(model)
-    if wait:
-        page.block_thread()
     return page
+
+
+def _theme() -> gr.Theme:
+    """Fonts from the visitor's own system, so that nothing is fetched, and text dark enough to read on a projector."""
+    base = gr.themes.Base(
+        primary_hue="sky", spacing_size="sm", font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"]
+    )
+    return base.set(
+        body_text_color_subdued="*neutral_600",
+        input_placeholder_color="*neutral_500",
+        color_accent="*primary_600",
+        button_primary_background_fill="*primary_700",
+        button_primary_background_fill_hover="*primary_800",
+        button_small_padding="3px 9px",
+    )
 
 
 def _plotly(request: Request) -> Response:

@@ -53,11 +53,7 @@ class RunFeed:
 
         def updates() -> Iterator[str]:
             trace = self.service.runs.kept(request["run"])
-            settings, name, dtype = (
-                self.service.settings_of(trace),
-                trace.model["name"],
-                trace.model.get("dtype", "float32"),
-            )
+            settings, (name, dtype) = self.service.settings_of(trace), self.service.model_of(trace)
             if request["action"] == "unconstrained":
                 continuation = settings.continuation and replace(settings.continuation, constraint=None)
                 free = replace(settings, constraint=None, continuation=continuation, finish_in_budget=False)

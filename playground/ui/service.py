@@ -64,6 +64,11 @@ class Service:
         self._moments: Recent[tuple[Any, ...]] = Recent(8)
         self._scoring, self._inspecting = threading.Lock(), threading.Semaphore(2)
 
+    def model_of(self, trace: Trace) -> tuple[str, str]:
+        """The name and precision to ask for so as to get a run's model. A GGUF file has only its own precision."""
+        dtype = trace.model.get("dtype")
+        return trace.model["name"], dtype if dtype in ("bfloat16", "float16") else "float32"
+
     def model_name(self, picked: str, dtype: str = "float32") -> str:
         name = str(picked or "").partition(SIZE_MARK)[0].strip() or self.policy.default_model
         self.policy.check_model(name, dtype)
@@ -115,7 +120,7 @@ class Service:
         if not self._inspecting.acquire(blocking=False):
             raise PlaygroundError("The server is busy with other questions. Ask again in a moment.")
         try:
-            model = self.model(trace.model["name"], trace.model.get("dtype", "float32"))
+            model = self.model(*self.model_of(trace))
             # Without the model, which the shelf must stay free to drop.
             if not (parts := self._moments.get((run_id, step))):
                 moment = Moment.at(model, trace, step)

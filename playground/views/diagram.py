@@ -4,13 +4,15 @@ A run of literal characters becomes one edge. In JSON, escapes and optional spac
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 WHOLE_UP_TO = 60
 _NEIGHBOURHOOD = 24
 _MOST_EDGES = 150
+_MOST_JOINED = 8
 _HEX_DIGITS = 4
 
 Move = tuple[int, int]
@@ -25,6 +27,14 @@ class Edge:
     label: str
     is_literal: bool
     moves: set[Move] = field(default_factory=set)
+
+
+@dataclass(frozen=True)
+class Place:
+    """The last node passed and, between two nodes, the edges that the text may be on."""
+
+    node: int = 0
+    edges: tuple[int, ...] = ()
 
 
 class Diagram:
@@ -42,21 +52,22 @@ class Diagram:
         self._fold_literal_runs()
         self.nodes = set(self._out)
         self.edges = [edge for edges in self._out.values() for edge in edges]
-        self._edges_of: dict[Move, list[int]] = defaultdict(list)
-        self._touching: dict[int, list[int]] = defaultdict(list)
+        self._leaving: dict[int, list[int]] = defaultdict(list)
         for number, edge in enumerate(self.edges):
-            self._touching[edge.source].append(number)
-            for move in edge.moves:
-                self._edges_of[move].append(number)
+            self._leaving[edge.source].append(number)
 
-    def follow(self, path: Iterable[int], last_node: int) -> tuple[list[int], int]:
-        """The edges that a path of states uses, and the last node it passed. `last_node` is the one before it."""
-        used: dict[int, None] = {}
-        states = list(path)
-        for move in zip(states, states[1:], strict=False):
-            used |= dict.fromkeys(n for n in self._edges_of.get(move, ()) if self.edges[n].source == last_node)
-            last_node = move[1] if move[1] in self.nodes else last_node
-        return list(used), last_node
+    def follow(self, path: Sequence[int], place: Place) -> tuple[list[int], Place]:
+        """The edges that a path of states uses, and the place where it ends. `place` is where the last path ended."""
+        used: list[int] = []
+        if path[0] in self.nodes:
+            place = Place(path[0])
+        for move in pairwise(path):
+            possible = place.edges or self._leaving[place.node]
+            place = Place(place.node, tuple(number for number in possible if move in self.edges[number].moves))
+            if move[1] in self.nodes:
+                used += [number for number in place.edges if self.edges[number].target == move[1]]
+                place = Place(move[1])
+        return list(dict.fromkeys([*used, *place.edges])), place
 
     def around(self, node: int, edges: list[int]) -> tuple[set[int], list[int]]:
         """The nodes and edges to draw: all of a small diagram, or else these edges and what lies just ahead."""
@@ -67,7 +78,7 @@ class Diagram:
         )
         drawn = dict.fromkeys(edges)
         for source in nodes:
-            for number in self._touching[source]:
+            for number in self._leaving[source]:
                 target = self.edges[number].target
                 if target not in nodes and len(nodes) < _NEIGHBOURHOOD + len(edges):
                     nodes.append(target)
@@ -76,7 +87,7 @@ class Diagram:
         return {node, *(end for n in drawn for end in (self.edges[n].source, self.edges[n].target))}, sorted(drawn)
 
     def goes_on_from(self, node: int, drawn: list[int]) -> bool:
-        return not set(self._touching[node]) <= set(drawn)
+        return not set(self._leaving[node]) <= set(drawn)
 
     def _literal(self, state: int, character: str) -> Edge | None:
         return next((edge for edge in self._out[state] if edge.is_literal and edge.label == character), None)
@@ -131,14 +142,19 @@ class Diagram:
         self._out = {state: edges for state, edges in self._out.items() if state in reached}
 
     def _fold_literal_runs(self) -> None:
+        """A minimal machine shares the `e` of `true` and `false`. Such a meeting inside a word is folded away too."""
         incoming = defaultdict(list)
         for edge in (edge for edges in self._out.values() for edge in edges):
             incoming[edge.target].append(edge)
-        for state in [state for state in self._out if state and state not in self.accepting]:
-            if len(incoming[state]) == len(self._out[state]) == 1:
-                [before], [after] = incoming[state], self._out[state]
-                if before.is_literal and after.is_literal and before is not after:
+        inner = [state for state in self._out if state and state not in self.accepting and len(self._out[state]) == 1]
+        for state in sorted(inner, key=lambda state: len(incoming[state])):
+            [after], arriving = self._out[state], incoming[state]
+            in_a_word = len(arriving) <= _MOST_JOINED and all(
+                (e.label[-1] + after.label[0]).isalpha() for e in arriving
+            )
+            if (len(arriving) == 1 or in_a_word) and all(edge.is_literal for edge in [after, *arriving]):
+                for before in arriving:
                     before.label, before.target = before.label + after.label, after.target
                     before.moves |= after.moves
-                    incoming[after.target] = [before if edge is after else edge for edge in incoming[after.target]]
-                    del self._out[state]
+                incoming[after.target] = [edge for edge in incoming[after.target] if edge is not after] + arriving
+                del self._out[state]

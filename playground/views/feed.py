@@ -13,7 +13,7 @@ from playground.results.findings import findings, scores_notes
 from playground.results.scores import Scores
 from playground.results.trace import ConstraintRecord, Step, Trace
 from playground.views import charts
-from playground.views.diagram import Diagram
+from playground.views.diagram import Diagram, Place
 from playground.views.machine_svg import machine_svg
 from playground.views.text import prose
 from playground.views.tree_svg import MOST_OPTIONS, tree_svg
@@ -29,7 +29,7 @@ class Feed:
         self.constraints = constraints
         self.diagrams = [Diagram(c.automaton, c.spec["kind"] == "schema") if c.automaton else None for c in constraints]
         self._drawings: list[tuple[int, set[int], set[int]]] = []  # constraint, nodes, edges
-        self._last_node = 0
+        self._place = Place()
 
     def start(self, **extra: Any) -> Iterator[Message]:
         constraints = [
@@ -46,21 +46,20 @@ class Feed:
     def placed(self, step: Message, constraint: int | None, path: Sequence[int]) -> Iterator[Message]:
         """The step, with the edges that it lights, after a drawing that holds them if there is none yet."""
         if constraint is not None and path and (diagram := self.diagrams[constraint]):
-            source = path[0] if path[0] in diagram.nodes else self._last_node
-            edges, self._last_node = diagram.follow(path, source)
+            edges, self._place = diagram.follow(path, self._place)
             holding = (
                 i
                 for i, (c, nodes, drawn) in enumerate(self._drawings)
-                if c == constraint and self._last_node in nodes and drawn >= set(edges)
+                if c == constraint and self._place.node in nodes and drawn >= set(edges)
             )
             if (number := max(holding, default=None)) is None:
                 number = len(self._drawings)
                 yield self._draw(constraint, diagram, edges)
-            step = step | {"drawing": number, "edges": edges, "node": self._last_node}
+            step = step | {"drawing": number, "edges": edges}
         yield {"type": "step", **step}
 
     def _draw(self, constraint: int, diagram: Diagram, lit: list[int]) -> Message:
-        nodes, edges = diagram.around(self._last_node, lit)
+        nodes, edges = diagram.around(self._place.node, lit)
         self._drawings.append((constraint, nodes, set(edges)))
         caption = self.constraints[constraint].note
         if len(nodes) < len(diagram.nodes) or len(edges) < len(diagram.edges):

@@ -64,7 +64,10 @@ def _excerpt(source: str, span: Span) -> str:
 
 
 def samples_html(constraint: Constraint) -> str:
-    samples = " ".join(f"<code>{html.escape(shown(text, 90)) or '(nothing)'}</code>" for text in constraint.samples())
+    samples = " ".join(
+        f"<code>{html.escape(shown(text, 90)) or '(nothing)'}</code>"
+        for text in constraint.samples(3 if constraint.kind == "regex" else 2)
+    )
     return f'<p class="dp-muted dp-samples">{prose(constraint.engine_note)}{f" Some matches: {samples}" * bool(samples)}</p>'
 
 

@@ -9,7 +9,7 @@ from playground.views.text import columns, shown
 
 MOST_OPTIONS = 16
 _DEEPEST_RUN = 3
-_ROW, _GAP, _CHARACTER_WIDTH = 30, 44, 7.3
+_ROW, _GAP, _CHARACTER_WIDTH = 30, 30, 7.3
 
 
 def percent(prob: float) -> str:
@@ -19,57 +19,68 @@ def percent(prob: float) -> str:
 
 
 def tree_svg(scores: Scores) -> str:
-    children = _drawn_branches(scores)
-    labels = {index: _label(branch) for branches in children.values() for index, branch in branches}
-    levels = [[-1]]
-    while level := [index for parent in levels[-1] for index, _ in children[parent]]:
-        levels.append(level)
-    lefts = [10.0]
-    for level in levels[1:]:
-        lefts.append(lefts[-1] + _GAP + _CHARACTER_WIDTH * max(columns(labels[index]) for index in level))
-    results = {option.choice: option for option in scores.options}
-    parts: list[str] = []
-    rows = 0
+    drawing = _Drawing(scores)
+    drawing.hang_from(-1, depth=0, share=1)
+    width, height = round(drawing.width), drawing.rows * _ROW + 6
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" class="dp-tree-svg" role="img" aria-label="Choice tree" '
+        f'width="{width}" height="{height}" viewBox="0 0 {width} {height}" style="min-width: {0.8 * width:.0f}px" '
+        f'font-family="monospace" font-size="12" fill="#223">{"".join(drawing.parts)}</svg>'
+    )
 
-    def draw(parent: int, depth: int) -> float:
-        """Draw what hangs from a branch, and return the height at which it hangs."""
-        nonlocal rows
-        heights = []
-        for index, branch in children[parent]:
-            if branch.option is None:
-                heights.append(draw(index, depth + 1))
-                continue
-            rows += 1
-            heights.append(rows * _ROW - 8.0)
-            result = f"{shown(branch.option, 36)}  {percent(results[branch.option].prob)} → {percent(results[branch.option].masked_prob)}"
-            parts.append(
-                f'<text class="dp-leaf" x="{lefts[depth + 1] + 8}" y="{heights[-1] + 4}" font-weight="bold" fill="#223">{html.escape(result)}</text>'
-            )
-        middle, x = (heights[0] + heights[-1]) / 2, lefts[depth]
-        for (index, branch), y in zip(children[parent], heights, strict=True):
+
+class _Drawing:
+    """An edge is as thick as the share of the masked probability that flows through it."""
+
+    def __init__(self, scores: Scores) -> None:
+        self.children = _drawn_branches(scores)
+        self.results = {option.choice: option for option in scores.options}
+        self.parts: list[str] = []
+        self.rows, self.width = 0, 0.0
+        self.lefts, level = [8.0], self.children[-1]
+        while level:
+            widest = max(columns(" ".join(_label(branch))) for _, branch in level)
+            self.lefts.append(self.lefts[-1] + _GAP + _CHARACTER_WIDTH * widest)
+            level = [child for index, _ in level for child in self.children[index]]
+
+    def hang_from(self, parent: int, depth: int, share: float) -> float:
+        """Draw what follows a branch, and return the height at which it starts."""
+        children = self.children[parent]
+        heights = [
+            self.hang_from(index, depth + 1, share * branch.masked_prob)
+            if branch.option is None
+            else self._leaf(branch.option, self.lefts[depth + 1])
+            for index, branch in children
+        ]
+        x, middle = self.lefts[depth], (heights[0] + heights[-1]) / 2
+        for (_, branch), y in zip(children, heights, strict=True):
+            token, numbers = map(html.escape, _label(branch))
             dashes = ' stroke-dasharray="5 3"' * (branch.option is not None)
-            parts.append(
-                f'<g class="dp-branch"><path d="M{x},{middle}C{x + 20},{middle} {x + 6},{y} {x + 28},{y}H{lefts[depth + 1]}" fill="none" '
-                f'stroke="#0072b2" stroke-width="{1 + 4 * branch.masked_prob:.1f}"{dashes}/>'
-                f'<text x="{x + 32}" y="{y - 6}" fill="#223">{html.escape(labels[index])}</text></g>'
+            self.parts.append(
+                f'<path d="M{x},{middle}C{x + 14},{middle} {x + 4},{y} {x + 20},{y}H{self.lefts[depth + 1]}" fill="none" '
+                f'stroke="#0072b2" stroke-width="{1 + 4 * share * branch.masked_prob:.1f}"{dashes}/>'
+                f'<text x="{x + 22}" y="{y - 6}"><tspan font-weight="bold">{token}</tspan> '
+                f'<tspan class="dp-share" fill="#667">{numbers}</tspan></text>'
             )
-        parts.append(f'<circle cx="{x}" cy="{middle}" r="4" fill="#0072b2"/>')
+        self.parts.append(f'<circle cx="{x}" cy="{middle}" r="4" fill="#0072b2"/>')
         return middle
 
-    draw(-1, 0)
-    longest = max(
-        columns(shown(b.option, 36)) for branches in children.values() for _, b in branches if b.option is not None
-    )
-    width, height = round(lefts[-1] + _CHARACTER_WIDTH * (longest + 18)), rows * _ROW + 6
-    return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" class="dp-tree-svg" role="img" aria-label="Choice tree" width="{width}" '
-        f'height="{height}" viewBox="0 0 {width} {height}" font-family="monospace" font-size="12">{"".join(parts)}</svg>'
-    )
+    def _leaf(self, option: str, x: float) -> float:
+        self.rows += 1
+        y, result = self.rows * _ROW - 8.0, self.results[option]
+        text = f"{shown(option, 36)}: {percent(result.prob)}→{percent(result.masked_prob)}"
+        self.parts.append(
+            f'<text class="dp-leaf" x="{x + 6}" y="{y + 4}" font-weight="bold">{html.escape(text)}</text>'
+        )
+        self.width = max(self.width, x + 12 + _CHARACTER_WIDTH * columns(text))
+        return y
 
 
-def _label(branch: Branch) -> str:
-    text = shown(branch.text, 24) + "⟨end⟩" * (branch.option is not None)
-    return f"{text} {percent(branch.prob)} → {percent(branch.masked_prob)}"
+def _label(branch: Branch) -> tuple[str, str]:
+    """The token and its probabilities. An end with no rival keeps all the masked probability, which goes unsaid."""
+    is_end = branch.option is not None
+    token = f"‘{shown(branch.text, 24)}’" * bool(branch.text) + "end" * is_end
+    return token, percent(branch.prob) + f"→{percent(branch.masked_prob)}" * (not is_end or branch.masked_prob < 1)
 
 
 def _drawn_branches(scores: Scores) -> dict[int, list[tuple[int, Branch]]]:

@@ -28,7 +28,7 @@ def test_branches_stack_and_work_across_rounds():
 @pytest.mark.parametrize(
     ("step", "token", "cause"),
     [
-        (0, "z", "needs one of"),
+        (0, "z", "needs `a` or `b` or `c`"),
         (2, "a", "wrote step 2 itself"),
         (99, "a", "no step 99"),
         (0, "abc", "not a single token"),

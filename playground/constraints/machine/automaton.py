@@ -1,6 +1,7 @@
 """The automaton: minimal, deterministic and over characters. Decoding walks the same one that the page draws."""
 
 import random
+import re
 from collections import defaultdict
 from functools import cached_property
 from typing import Any
@@ -93,7 +94,7 @@ class Automaton:
         for known, label in self._typed.items():
             if label != "." and (known < classes or classes < known):
                 difference = charsets.notation(self.chars_of(known ^ classes))
-                names.append(f"{label} {'or' if known < classes else 'but not'} {difference}")
+                names.append(_either(label, difference) if known < classes else f"{label} but not {difference}")
         return min(names, key=lambda name: ("…" in name, len(name)))
 
     @cached_property
@@ -130,13 +131,18 @@ class Automaton:
         while self.moves[state] and not (state in self.accepting and (len(text) >= patience or rng.random() < 0.1)):
             row = self.moves[state]
             symbols = [s for s in row if len(text) < patience or distance[row[s]] < distance[state]]
-            symbol = rng.choices(symbols, [len(self._plain_members[s]) + 0.01 for s in symbols])[0]
+            symbol = rng.choices(symbols, [self._appeal[s] for s in symbols])[0]
             text += rng.choice(self._plain_members[symbol] or self.example_of(symbol))
             state = row[symbol]
         return text
 
     def example_of(self, symbol: int) -> str:
         return self._plain_members[symbol][:1] or chr(self.alphabet.members[symbol][0][0])
+
+    @cached_property
+    def _appeal(self) -> list[float]:
+        """Samples read best with mostly letters and digits, and few spaces."""
+        return [len(plain) if plain.isalnum() else 0.3 if plain.strip() else 0.01 for plain in self._plain_members]
 
     @cached_property
     def _characters_to_go(self) -> list[float]:
@@ -153,3 +159,9 @@ class Automaton:
 
 def _shortened(typed: str, chars: CharSet) -> str:
     return charsets.visible(typed) if typed != "." and len(typed) <= _LONGEST_LABEL else charsets.notation(chars)
+
+
+def _either(typed: str, extra: str) -> str:
+    """`[a-z]` and `[.]` make `[a-z.]`."""
+    bodies = [re.fullmatch(r"\[(?!\^)(.*[^-])\]|(\\[dsw])", label) for label in (typed, extra)]
+    return f"[{''.join(body[1] or body[2] for body in bodies if body)}]" if all(bodies) else f"{typed} or {extra}"

@@ -129,6 +129,6 @@ playgroundPage.listen("preview", (messages) => {
   preview = messages;
   if (isUnchanged || (incoming && !endOf(incoming)) || (current && specOf(current.messages) === specOf(messages))) return;
   const intro = messages[0].constraints.length ? "This is your constraint before any model runs. Press Run, or pick an example above." : "With no constraint the model writes freely. Press Run.";
-  notice.show("");
+  if (current) notice.show("");
   open({ messages: [{ ...messages[0], intro }, ...messages.slice(1)] });
 });

@@ -12,6 +12,7 @@ async function drawChart(box, figure, withoutPlotly) {
   Object.assign(layout, { paper_bgcolor: "transparent", plot_bgcolor: "transparent", dragmode: false });
   layout.font = { size: 12, family: "system-ui, sans-serif" };
   for (const axis of ["xaxis", "yaxis", "yaxis2"].filter((name) => layout[name])) {
+    if (layout[axis].title) layout[axis].title.font = { size: 12 };
     Object.assign(layout[axis], { gridcolor: grid, zeroline: false, fixedrange: true, automargin: true });
   }
   if (layout.height) box.style.minHeight = `${layout.height}px`;
@@ -82,6 +83,8 @@ class AllowedChart {
     this.marker.hidden = !(index < this.drawn);
     const { left, width } = this.area();
     this.marker.style.left = `${left + ((index + 0.5) / this.drawn) * width}px`;
+    const axis = this.plot._fullLayout?.yaxis;
+    Object.assign(this.marker.style, { top: `${axis?._offset ?? 0}px`, height: axis ? `${axis._length}px` : "100%" });
     this.marker.dataset.step = index;
   }
 }

@@ -26,7 +26,10 @@ class Machine {
 
   listen() {
     const { stage } = this;
-    stage.addEventListener("pointerdown", (event) => stage.setPointerCapture(event.pointerId));
+    stage.addEventListener("pointerdown", (event) => {
+      const isOnGrip = event.target === stage && stage.offsetWidth - event.offsetX < 16 && stage.offsetHeight - event.offsetY < 16;
+      if (!isOnGrip) stage.setPointerCapture(event.pointerId);
+    });
     stage.addEventListener("pointermove", (event) => stage.hasPointerCapture(event.pointerId) && this.pan(event.movementX, event.movementY));
     stage.addEventListener("wheel", (event) => {
       // A plain wheel keeps scrolling the page until the diagram has been clicked.

@@ -1,0 +1,223 @@
+"""The library against the tools it explains. Name some of the functions below as arguments to run only those."""
+
+import json
+import sys
+import tempfile
+import time
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import outlines
+import pandas as pd
+import torch
+from outlines_core import Guide, Index, Vocabulary
+from outlines_core.json_schema import build_regex_from_schema
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+import playground as pg
+from benchmarks.timing import compare
+from tests.gguf_file import write_gguf
+from tests.support import SMOL
+
+PEOPLE = [
+    "Maya Chen, 34, nurse, Leeds",
+    "Omar Diaz, 51, pilot, Lima",
+    "Ida Berg, 28, chef, Oslo",
+    "Raj Patel, 45, teacher, Pune",
+    "Lena Roth, 62, judge, Bonn",
+    "Tom Hale, 39, farmer, Perth",
+]
+TOPICS = ["rivers", "bread", "trains", "bees", "clocks", "glass"]
+LOOSE = r"[A-Za-z0-9 ,.'\n-]{600,}"
+STATES = (
+    "Alabama,Alaska,Arizona,Arkansas,California,Colorado,Connecticut,Delaware,Florida,Georgia,Hawaii,Idaho,Illinois,"
+    "Indiana,Iowa,Kansas,Kentucky,Louisiana,Maine,Maryland,Massachusetts,Michigan,Minnesota,Mississippi,Missouri,"
+    "Montana,Nebraska,Nevada,New Hampshire,New Jersey,New Mexico,New York,North Carolina,North Dakota,Ohio,Oklahoma,"
+    "Oregon,Pennsylvania,Rhode Island,South Carolina,South Dakota,Tennessee,Texas,Utah,Vermont,Virginia,Washington,"
+    "West Virginia,Wisconsin,Wyoming"
+).split(",")
+TYPES = {
+    "first_name": "string",
+    "last_name": "string",
+    "age": "integer",
+    "occupation": "string",
+    "city": "string",
+    "is_employed": "boolean",
+}
+SIX_FIELDS = {
+    "type": "object",
+    "properties": {name: {"type": kind} for name, kind in TYPES.items()},
+    "required": list(TYPES),
+    "additionalProperties": False,
+}
+
+model = pg.load(SMOL, device="cpu")
+network, tokenizer = (
+    AutoModelForCausalLM.from_pretrained(SMOL, dtype="float32").eval(),
+    AutoTokenizer.from_pretrained(SMOL),
+)
+wrapped = outlines.from_transformers(network, AutoTokenizer.from_pretrained(SMOL))
+
+
+def fresh():
+    """Forget all earlier prompts, even the chat template's opening, so that nothing is reused."""
+    model.prefixes.clear()
+    return model
+
+
+def chat_tokens(text):
+    return tokenizer.apply_chat_template([{"role": "user", "content": text}], add_generation_prompt=True)["input_ids"]
+
+
+@torch.inference_mode()
+def full_pass(tokens):
+    return network(torch.tensor([tokens]), logits_to_keep=1, use_cache=False).logits[0, -1].log_softmax(-1)
+
+
+def same_text(ours, theirs):
+    return ours.text == theirs
+
+
+def six_fields():
+    def prompt(number):
+        return f"Extract this person as JSON: {PEOPLE[number]}."
+
+    generator = outlines.Generator(wrapped, outlines.types.JsonSchema(SIX_FIELDS))
+    for engine in ("outlines", "llguidance"):
+        schema = pg.JsonSchema(SIX_FIELDS, engine=engine)
+        compare(
+            f"Six-field schema on our {engine} engine, against outlines.Generator",
+            lambda n, schema=schema: pg.generate(fresh(), prompt(n), schema, max_tokens=128),
+            lambda n: generator(prompt(n), max_new_tokens=128, do_sample=False),
+            agree=same_text,
+        )
+    guided = outlines.Generator(wrapped, outlines.types.JsonSchema(SIX_FIELDS), backend="llguidance")
+    compare(
+        "Six-field schema, against outlines.Generator with its llguidance backend",
+        lambda n: pg.generate(fresh(), prompt(n), pg.JsonSchema(SIX_FIELDS), max_tokens=128),
+        lambda n: guided(prompt(n), max_new_tokens=128, do_sample=False),
+    )
+
+
+def loose_regex():
+    pattern = LOOSE.replace("{600,}", "+")
+    generator, regex = outlines.Generator(wrapped, outlines.types.Regex(pattern)), pg.Regex(pattern)
+    compare(
+        "64 tokens under a loose regex, against outlines.Generator",
+        lambda n: pg.generate(fresh(), f"Write a long essay about {TOPICS[n]}.", regex, max_tokens=64),
+        lambda n: generator(f"Write a long essay about {TOPICS[n]}.", max_new_tokens=64, do_sample=False),
+        agree=lambda ours, theirs: same_text(ours, theirs) and len(ours.steps) == 64,
+    )
+
+
+def first_mask():
+    def schema(number):
+        fields = {
+            f"{name}{number}": {"type": "string", "maxLength": length}
+            for name, length in (("title", 40), ("author", 30), ("summary", 80))
+        }
+        return {"type": "object", "properties": fields, "required": list(fields)}
+
+    vocabulary = Vocabulary(
+        tokenizer.eos_token_id, {data: [token] for token, data in enumerate(model.vocabulary.tokens) if data}
+    )
+    for engine in ("outlines", "llguidance"):
+        compare(
+            f"New schema to first mask on our {engine} engine, against outlines_core.Index",
+            lambda n, engine=engine: pg.JsonSchema(schema(n), engine=engine).allowed_tokens(model),
+            lambda n: sorted(Guide(Index(build_regex_from_schema(json.dumps(schema(n))), vocabulary)).get_tokens()),
+            agree=lambda ours, theirs: ours == theirs,
+        )
+
+
+def fifty_states():
+    def prompt(number):
+        return f"Which US state is best known for its {TOPICS[number]}?"
+
+    def a_pass_per_node(number):
+        start, after = chat_tokens(prompt(number)), cache(lambda path: full_pass(start + list(path)))
+        paths = [(*tokenizer.encode(state), tokenizer.eos_token_id) for state in STATES]
+        return [sum(after(path[:i])[token].item() for i, token in enumerate(path)) for path in paths]
+
+    compare(
+        "50 states, against a full pass per tree node",
+        lambda n: pg.choices(fresh(), prompt(n), STATES, end="eos"),
+        a_pass_per_node,
+        rounds=3,
+        agree=lambda ours, theirs: np.allclose(ours.to_frame().logprob, theirs, atol=1e-3),
+    )
+
+
+def rubric_table():
+    criteria = "".join(
+        f"A review that mentions {a} and {b} with warmth counts as positive. " for a in TOPICS for b in TOPICS
+    )
+
+    def template(number):
+        rubric = tokenizer.decode(tokenizer.encode(f"Rubric {number}. {criteria}")[:300])
+        return rubric + "\nIs this review positive, yes or no?\nReview: {review}"
+
+    reviews = [
+        f"Visit {i}: the {TOPICS[i % 6]} seemed {['fine', 'awful', 'splendid', 'dull'][i % 4]} to us."
+        for i in range(100)
+    ]
+    ids = [tokenizer.encode(option)[0] for option in ("yes", "no")]
+    compare(
+        "100 rows under a 300-token rubric, against a full pass per row",
+        lambda n: pg.score_table(fresh(), pd.DataFrame({"review": reviews}), template(n), ["yes", "no"], end=None),
+        lambda n: [
+            full_pass(chat_tokens(template(n).format(review=review)))[ids].softmax(0)[0].item() for review in reviews
+        ],
+        rounds=1,
+        agree=lambda ours, theirs: np.allclose(ours.p_yes, theirs, atol=1e-4),
+    )
+
+
+def gguf():
+    if find_spec("llama_cpp") is None:
+        print('GGUF: left out, since the extra is absent: pip install ".[llama]"')
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        quantised, regex = pg.load(write_gguf(network, tokenizer, Path(folder, "q8.gguf"))), pg.Regex(LOOSE)
+
+        def freely(number):
+            quantised.llama.reset()
+            no_end = dict.fromkeys(quantised.vocabulary.end_ids, -100.0)
+            return quantised.llama(
+                chat_tokens(f"Write a long essay about {TOPICS[number]}."),
+                max_tokens=64,
+                temperature=0,
+                logit_bias=no_end,
+            )
+
+        compare(
+            "GGUF Q8_0, 64 tokens under a regex, against llama-cpp-python generating freely",
+            lambda n: pg.generate(quantised, f"Write a long essay about {TOPICS[n]}.", regex, max_tokens=64),
+            freely,
+        )
+
+
+def outside_the_model():
+    spent, forward = [], model.forward
+
+    def timed(*arguments, **options):
+        started = time.perf_counter()
+        result = forward(*arguments, **options)
+        spent.append(time.perf_counter() - started)
+        return result
+
+    pg.generate(model, "Warm up.", pg.Regex(LOOSE), max_tokens=2)
+    model.forward = timed
+    trace = pg.generate(model, "Write a long essay about kites.", pg.Regex(LOOSE.replace("{600,}", "+")), max_tokens=64)
+    del model.forward
+    outside = trace.seconds - sum(spent)
+    print(
+        f"Outside the model: {1000 * outside / len(trace.steps):.1f} ms a step, {outside / trace.seconds:.1%} of the run"
+    )
+
+
+for benchmark in (six_fields, loose_regex, first_mask, fifty_states, rubric_table, gguf, outside_the_model):
+    if benchmark.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+        benchmark()

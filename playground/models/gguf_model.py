@@ -1,0 +1,175 @@
+"""A GGUF model on llama.cpp, behind the `Model` protocol.
+
+It has one KV cache, which holds the last sequence that was fed. That sequence's start is reused by whatever comes next,
+so the model serves as its own `Context`.
+"""
+
+import ctypes
+import os
+import weakref
+from pathlib import Path
+from typing import Any
+
+import llama_cpp
+import numpy as np
+import psutil
+from llama_cpp.llama_chat_format import Jinja2ChatFormatter
+
+from playground.errors import PlaygroundError
+from playground.models.protocol import (
+    ONE_PASS_AT_A_TIME,
+    Logits,
+    Message,
+    ModelInfo,
+    TokenTree,
+    shared_length,
+    walk_tree,
+)
+from playground.models.vocabulary import Vocabulary
+
+# llama.cpp sets the whole cache aside at the start, so a model's full context could take gigabytes.
+_LONGEST_CONTEXT = 4096
+_BATCH = 512
+_NOT_TEXT = llama_cpp.LLAMA_TOKEN_ATTR_CONTROL | llama_cpp.LLAMA_TOKEN_ATTR_UNKNOWN | llama_cpp.LLAMA_TOKEN_ATTR_UNUSED
+
+
+def open_llama(name: str, path: Path, **options: Any) -> Any:
+    try:
+        return llama_cpp.Llama(str(path), verbose=False, **options)
+    except (ValueError, RuntimeError) as error:
+        raise PlaygroundError(
+            f"llama.cpp can't load {name}. The file may be damaged, or of a newer kind of model."
+        ) from error
+
+
+class GgufTokenizer:
+    def __init__(self, llama: Any) -> None:
+        vocab = llama_cpp.llama_model_get_vocab(llama.model)
+        ids, buffer = range(llama.n_vocab()), ctypes.create_string_buffer(1024)
+
+        def piece(token: int) -> bytes:
+            return ctypes.string_at(
+                buffer, max(0, llama_cpp.llama_token_to_piece(vocab, token, buffer, len(buffer), 0, True))
+            )
+
+        def encode(text: str) -> list[int]:
+            return list(llama.tokenize(text.encode(), add_bos=False, special=True))
+
+        ends = sorted((t for t in ids if llama_cpp.llama_vocab_is_eog(vocab, t)), key=lambda t: t != llama.token_eos())
+        if not ends:
+            raise PlaygroundError("This model has no end token, so it could never stop.")
+        special = {*ends, *(token for token in ids if llama_cpp.llama_vocab_get_attr(vocab, token) & _NOT_TEXT)}
+        names = {token: piece(token).decode(errors="replace") for token in special}
+        self.vocabulary = Vocabulary(tuple(b"" if t in special else piece(t) for t in ids), tuple(ends), names, encode)
+        self.start_tokens = [llama.token_bos()] if llama_cpp.llama_vocab_get_add_bos(vocab) else []
+        self._template = llama.metadata.get("tokenizer.chat_template", "")
+        self._marks = names.get(llama.token_eos(), ""), names.get(llama.token_bos(), "")
+        self.has_chat_template = bool(self._template)
+
+    def render(self, messages: list[Message], thinking: bool) -> str:
+        try:
+            formatter: Any = Jinja2ChatFormatter(self._template, *self._marks)
+            return str(formatter(messages=messages, enable_thinking=thinking).prompt)
+        except Exception as error:  # a template is a program that came with the model, and may raise anything
+            raise PlaygroundError(f"The model's chat template refuses these messages: {error}") from error
+
+
+class GgufModel:
+    """`llama` is the llama-cpp-python object, for use with other libraries."""
+
+    def __init__(self, name: str, revision: str, path: Path, use_gpu: bool) -> None:
+        header = open_llama(name, path, vocab_only=True).metadata
+        architecture = header.get("general.architecture")
+        if header.get(f"{architecture}.attention.causal") == "false" or architecture in ("t5", "t5encoder"):
+            raise PlaygroundError(
+                f"{name} is not a causal language model (it is a {architecture}). Pick a model for text generation."
+            )
+        self.context_length = min(int(header.get(f"{architecture}.context_length", _LONGEST_CONTEXT)), _LONGEST_CONTEXT)
+        on_gpu, threads = use_gpu and llama_cpp.llama_supports_gpu_offload(), _cores()
+        self.llama = open_llama(
+            name,
+            path,
+            n_ctx=self.context_length,
+            n_batch=_BATCH,
+            n_threads=threads,
+            n_threads_batch=threads,
+            n_gpu_layers=-on_gpu,
+        )
+        self.tokenizer = GgufTokenizer(self.llama)
+        self.vocabulary = self.tokenizer.vocabulary
+        self.can_rewind = not (
+            llama_cpp.llama_model_is_recurrent(self.llama.model) or llama_cpp.llama_model_is_hybrid(self.llama.model)
+        )
+        kinds = {
+            value: key.removeprefix("LLAMA_FTYPE_").split("_", 1)[1]
+            for key, value in vars(llama_cpp).items()
+            if key.startswith(("LLAMA_FTYPE_MOSTLY", "LLAMA_FTYPE_ALL"))
+        }
+        dtype = kinds.get(int(header.get("general.file_type", -1)), "GGUF")
+        self.info = ModelInfo(
+            name,
+            revision,
+            llama_cpp.llama_model_n_params(self.llama.model),
+            dtype,
+            f"{'gpu' if on_gpu else 'cpu'}, llama.cpp",
+        )
+        self._cached: list[int] = []
+        self._batch = llama_cpp.llama_batch_init(_BATCH, 0, 1)
+        weakref.finalize(self, llama_cpp.llama_batch_free, self._batch)
+
+    def __repr__(self) -> str:
+        return f"<Model {self.info.name}: {self.info}>"
+
+    def context(self, private: bool = False) -> "GgufModel":
+        return self
+
+    def fork(self) -> "GgufModel":
+        return self
+
+    def share(self) -> None:
+        """The one cache is shared already."""
+
+    def tree_logits(self, before: list[int], tree: TokenTree, nodes: range) -> Logits:
+        return walk_tree(self, before, tree, nodes)
+
+    def logits(self, tokens: list[int], last: int = 1) -> Logits:
+        with ONE_PASS_AT_A_TIME:
+            # If `llama` has been used directly since, it has put its own tokens in the cache.
+            kept = 0 if self.llama.n_tokens else shared_length(self._cached, tokens[:-last])
+            memory = llama_cpp.llama_get_memory(self.llama.ctx)
+            if not kept or not llama_cpp.llama_memory_seq_rm(memory, 0, kept, -1):
+                kept = 0
+                self.llama.reset()
+                llama_cpp.llama_memory_clear(memory, True)
+            self._cached = []  # a pass that fails leaves the cache in no known state
+            rows = [
+                row
+                for start in range(kept, len(tokens), _BATCH)
+                for row in self._decode(tokens, start, len(tokens) - last)
+            ]
+            self._cached = list(tokens)
+            return np.stack(rows)
+
+    def _decode(self, tokens: list[int], start: int, first_wanted: int) -> list[Logits]:
+        batch, positions = self._batch, range(start, min(start + _BATCH, len(tokens)))
+        batch.n_tokens = len(positions)
+        for index, position in enumerate(positions):
+            batch.token[index], batch.pos[index], batch.logits[index] = (
+                tokens[position],
+                position,
+                position >= first_wanted,
+            )
+            batch.n_seq_id[index], batch.seq_id[index][0] = 1, 0
+        if status := llama_cpp.llama_decode(self.llama.ctx, batch):
+            raise PlaygroundError(f"llama.cpp could not run the model on {len(tokens):,} tokens (status {status}).")
+        wanted = (
+            llama_cpp.llama_get_logits_ith(self.llama.ctx, i)
+            for i, position in enumerate(positions)
+            if position >= first_wanted
+        )
+        return [np.ctypeslib.as_array(row, (len(self.vocabulary),)).copy() for row in wanted]
+
+
+def _cores() -> int:
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(usable, max(2, psutil.cpu_count(logical=False) or usable), 16)

@@ -1,0 +1,26 @@
+"""Refuse a model that won't fit, before it is downloaded."""
+
+from pathlib import Path
+
+import psutil
+
+from playground.errors import PlaygroundError
+
+_HEADROOM = 1.15
+
+
+def free_memory() -> int:
+    """In a container the machine's figure is too high, so the container's own limit counts as well."""
+    free = psutil.virtual_memory().available
+    try:
+        return min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()) - psutil.Process().memory_info().rss)
+    except (OSError, ValueError):
+        return free
+
+
+def check_fits(name: str, size: int, free: int, can_halve: bool = False) -> None:
+    if (needed := size * _HEADROOM) > free:
+        advice = "Try bfloat16, which takes half" if can_halve and needed / 2 < free else "Pick a smaller model"
+        raise PlaygroundError(
+            f"{name} won't fit in memory: it needs about {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB is free. {advice}."
+        )

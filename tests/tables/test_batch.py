@@ -1,0 +1,161 @@
+import csv
+import json
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import pytest
+
+import playground as pg
+from playground.cli import main
+from playground.tables.batch import Batch, meta_path
+from playground.tables.job import Job
+from playground.tables.scoring import LocalScorer
+from playground.tables.table import Table
+from tests import tiny
+from tests.support import DATA, SMOL, Scripted
+
+TABLE = Table(["id", "text"], [["007", 'é "two"\r\nlines'], ["-5", "=1+1"], ["@x", ""]])
+JOB = Job.of("Say {text}", ["a", "=b"], None)
+
+
+def score(out, table=TABLE, job=JOB, model=None):
+    batch = Batch(table, job, out)
+    list(batch.run(LocalScorer(model or Scripted(lambda text: ["="]))))
+    return batch
+
+
+def rows_of(path):
+    with open(path, encoding="utf-8-sig", newline="") as file:
+        return list(csv.reader(file))
+
+
+def test_cells_stay_as_typed_except_that_a_formula_becomes_text(tmp_path):
+    score(tmp_path / "out.csv")
+    header, *rows = rows_of(tmp_path / "out.csv")
+    assert header == ["id", "text", "p_a", "p_=b", "best", "coverage", "error"]
+    assert [row[:2] for row in rows] == [TABLE.rows[0], ["-5", "'=1+1"], ["'@x", ""]]
+    assert rows[2][-1] == "The field {text} is empty."
+    meta = json.loads(meta_path(tmp_path / "out.csv").read_text())
+    assert (meta["template"], meta["model"], meta["dtype"]) == ("Say {text}", "scripted", "float32")
+
+
+def test_a_file_cut_at_any_byte_resumes_to_the_same_bytes(tmp_path):
+    out = tmp_path / "out.csv"
+    score(out)
+    whole = out.read_bytes()
+    for length in range(len(whole) + 1):
+        out.write_bytes(whole[:length])
+        resumed = score(out).resumed
+        assert out.read_bytes() == whole, length
+    assert resumed == 3
+
+
+def test_a_run_left_unfinished_by_format_version_1_resumes(tmp_path):
+    for name in ("batch_v1.csv", "batch_v1.csv.meta.json"):
+        shutil.copy(DATA / name, tmp_path)
+    assert score(tmp_path / "batch_v1.csv").resumed == 1
+    assert len(rows_of(tmp_path / "batch_v1.csv")) == 4
+
+
+def test_results_from_other_settings_are_never_mixed_in_or_lost(tmp_path):
+    out, other_model = tmp_path / "out.csv", Scripted()
+    other_model.info = replace(other_model.info, revision="new")
+    score(out)
+    before = out.read_bytes()
+    changes = {
+        "template": {"job": replace(JOB, template="{text}")},
+        "table": {"table": replace(TABLE, rows=TABLE.rows[:1])},
+        "revision": {"model": other_model},
+    }
+    for name, change in changes.items():
+        with pytest.raises(pg.PlaygroundError, match=f"other settings .changed: {name}"):
+            score(out, **change)
+    assert out.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda data: data.replace(b"007", b"7"),
+        lambda data: data.replace(b"\r\n", b"\n"),
+        lambda data: data.replace(b",", b";"),
+    ],
+)
+def test_an_edited_file_is_left_alone(tmp_path, edit):
+    out = tmp_path / "out.csv"
+    score(out)
+    out.write_bytes(edited := edit(out.read_bytes()))
+    with pytest.raises(pg.PlaygroundError, match="edited"):
+        score(out)
+    assert out.read_bytes() == edited
+
+
+def test_someone_elses_file_is_never_overwritten(tmp_path):
+    (tmp_path / "out.csv").write_text("precious")
+    with pytest.raises(pg.PlaygroundError, match="exists"):
+        score(tmp_path / "out.csv")
+
+
+def test_two_runs_cannot_write_one_file(tmp_path):
+    first = Batch(TABLE, JOB, tmp_path / "out.csv").run(LocalScorer(Scripted()))
+    next(first)
+    with pytest.raises(pg.PlaygroundError, match="Another run"):
+        score(tmp_path / "out.csv")
+
+
+def arguments(tmp_path, model, out, count):
+    (tmp_path / "in.csv").write_text("text\n" + "".join(f"The number {n} is fine.\n" for n in range(count)))
+    return [
+        "score",
+        str(tmp_path / "in.csv"),
+        "--template",
+        "Is this true? {text}",
+        "--options",
+        "yes",
+        "no",
+        "--model",
+        str(model),
+        "--out",
+        str(tmp_path / out),
+    ]
+
+
+def test_a_run_killed_half_way_and_resumed_equals_an_unbroken_one(tmp_path, smol, capsys):
+    command, out = arguments(tmp_path, SMOL, "killed.csv", 24), tmp_path / "killed.csv"
+    with subprocess.Popen([sys.executable, "-m", "playground", *command]) as process:
+        while process.poll() is None and not (out.exists() and out.read_bytes().count(b"\n") > 10):
+            time.sleep(0.01)
+        process.kill()
+    assert 10 < len(rows_of(out)) < 25
+    assert main(command) == main(arguments(tmp_path, SMOL, "unbroken.csv", 24)) == 0
+    assert "Resumed after" in capsys.readouterr().out
+    assert out.read_bytes() == (tmp_path / "unbroken.csv").read_bytes()
+
+
+def test_a_cluster_of_two_workers_gives_the_same_result_with_one_load_each(tmp_path):
+    from distributed import Client, LocalCluster
+
+    for part in tiny.build("qwen3"):
+        part.save_pretrained(tmp_path / "model")
+
+    def loads_and_uses():
+        from playground.tables import cluster
+
+        return cluster._load_once.cache_info()[:2]
+
+    assert main(arguments(tmp_path, tmp_path / "model", "local.csv", 200)) == 0
+    settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(**settings) as cluster, Client(cluster) as client:
+        assert (
+            main(
+                [*arguments(tmp_path, tmp_path / "model", "cluster.csv", 200), "--scheduler", cluster.scheduler_address]
+            )
+            == 0
+        )
+        assert [loads for _, loads in client.run(loads_and_uses).values()] == [1, 1]
+    local, remote = (rows_of(tmp_path / name)[1:] for name in ("local.csv", "cluster.csv"))
+    assert [row[0] for row in remote] == [row[0] for row in local]
+    assert [float(row[1]) for row in remote] == pytest.approx([float(row[1]) for row in local], abs=1e-4)

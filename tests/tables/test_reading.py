@@ -1,0 +1,132 @@
+import datetime
+import json
+
+import openpyxl
+import pytest
+
+import playground as pg
+from playground.tables.reading import read_table
+from playground.tables.table import Table
+from playground.tables.template import Template
+
+CLEAN = 'id,review\n007,"Café, ""good""\nreally"\n1.50,NA\n'
+TABLE = Table(["id", "review"], [["007", 'Café, "good"\nreally'], ["1.50", "NA"]])
+
+
+def with_separator(separator):
+    return CLEAN.replace("d,r", f"d{separator}r").replace("7,", f"7{separator}").replace("0,", f"0{separator}")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def write_and_read(content, name="table.csv", **options):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_table(tmp_path / name, ["Review"], **options)
+
+    return write_and_read
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.rstrip(),
+        *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be")),
+        *map(with_separator, [";", "\t", "|"]),
+        "sep=;\r\n" + with_separator(";"),
+        "\n,\n" + CLEAN.replace("\n1.50", "\n\n , \n1.50") + ",\n\n",
+        "Review\n\n" + CLEAN,
+        "Reviews, collected in May\n" + with_separator(";"),
+        CLEAN.replace("review\n", "review,,\n").replace("NA", "NA,,"),
+        CLEAN.replace("\n1.50", "\nid,review\n1.50"),
+        '{"id": "007", "review": ' + json.dumps(TABLE.rows[0][1]) + '}\r\n\r\n{"review": "NA", "id": 1.50}',
+    ],
+)
+def test_a_file_as_people_save_it_equals_the_clean_one(read, content):
+    assert read(content) == TABLE
+
+
+def test_a_single_column_may_hold_unquoted_commas_and_quotes(read):
+    assert read('review\nGood, cheap; fast\n"Best" ever\n').rows == [["Good, cheap; fast"], ['"Best" ever']]
+
+
+def test_a_tsv_with_no_quoting_keeps_its_quotes(read):
+    assert read('id\treview\n1\t"Best" ever\n2\t"never closed\n').rows == [["1", '"Best" ever'], ["2", '"never closed']]
+
+
+def workbook(tmp_path, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+        sheet["B4"].number_format = "000"
+    book.save(tmp_path / "book.xlsx")
+    return (tmp_path / "book.xlsx").read_bytes()
+
+
+def test_a_workbook_gives_the_cells_that_its_sheet_shows(read, tmp_path):
+    rows = [
+        ["A title"],
+        [],
+        [None, "id", "review", "on"],
+        [None, 7, "Café", datetime.date(2024, 2, 29)],
+        [None, 0.1 + 0.2, "007", True],
+    ]
+    table = read(workbook(tmp_path, notes=[["about"]], data=rows), "book.xlsx")
+    assert table == Table(["id", "review", "on"], [["007", "Café", "2024-02-29"], ["0.3", "007", "TRUE"]])
+
+
+def test_two_sheets_that_fit_are_ambiguous_until_one_is_named(read, tmp_path):
+    content = workbook(tmp_path, a=[["review"], ["x"]], b=[["review"], ["y"]])
+    with pytest.raises(pg.PlaygroundError, match="'a' and 'b'"):
+        read(content)
+    assert read(content, sheet="b").rows == [["y"]]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "is empty"),
+        ("id,review\n", "no rows"),
+        ("id,review\n1,a\n2,b,c\n", "Line 3 .* 3 cells"),
+        ('id,review\n1,"open\n2,b\n', "quote in the row at line 2"),
+        ("review,a;review\nx,y;z\n", "ambiguous: commas and semicolons"),
+        ("review\nCafé\n".encode() + b"\xe9", "not text .* line 3"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\r\x81\x8d\0\0\0", "not text"),
+        (b"PK\x03\x04 broken", "damaged"),
+        (b"\xd0\xcf\x11\xe0", "old or password-protected"),
+        ('{"review": "a"}\n{"review": }', "line 2 .* not valid JSON"),
+        ('{"review": "a"}\n5', "line 2 .* not a JSON object"),
+    ],
+)
+def test_a_bad_file_gets_a_message_that_names_the_cause(read, content, cause):
+    with pytest.raises(pg.PlaygroundError, match=cause):
+        read(content)
+
+
+def test_a_file_past_the_limit_is_refused(read, monkeypatch):
+    monkeypatch.setenv("PLAYGROUND_MAX_FILE_MEGABYTES", "1")
+    with pytest.raises(pg.PlaygroundError, match="the limit is 1"):
+        read("review\n" + "x\n" * 10**6)
+
+
+def test_a_template_fills_its_fields_and_leaves_all_other_braces():
+    template = Template.over(
+        '{Review Text} {"a": {}} {id.__class__} {id!r} {2} {Good?}', ["id", " review_text", "Good?"]
+    )
+    assert template.fill(["1", " {id}\r\nx ", "y"]) == '{id}\nx {"a": {}} {id.__class__} {id!r} {2} y'
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("{reveiw}", "no column 'reveiw'. Its columns are 'Text', 'TEXT'"),
+        ("{text}", "ambiguous"),
+        ("Rate it.", "no field"),
+    ],
+)
+def test_a_template_that_does_not_fit_the_table_says_why(text, cause):
+    with pytest.raises(pg.PlaygroundError, match=cause):
+        Template.over(text, ["Text", "TEXT"])

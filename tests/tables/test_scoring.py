@@ -1,0 +1,66 @@
+import json
+
+import pandas as pd
+import pytest
+
+import playground as pg
+from tests.support import Scripted
+
+TEMPLATE = "Rate the review from 1 to 3.\nReview: {review}"
+
+
+def test_each_row_equals_choices_and_the_users_columns_are_untouched(smol):
+    frame = pd.DataFrame({"id": ["007", "008"], "Review": ["Wonderful!", "Awful."]}, index=[5, 5])
+    scored = pg.score_table(smol, frame, TEMPLATE, [1, 2, 3], prefix="Rating: ")
+    assert list(scored.columns) == ["id", "Review", "p_1", "p_2", "p_3", "best", "expected_value", "coverage", "error"]
+    pd.testing.assert_frame_equal(scored[["id", "Review"]], frame)
+    for row in scored.itertuples():
+        scores = pg.choices(smol, TEMPLATE.format(review=row.Review), [1, 2, 3], prefix="Rating: ")
+        expected = [*scores.to_frame().prob, scores.expected_value, scores.coverage]
+        assert [row.p_1, row.p_2, row.p_3, row.expected_value, row.coverage] == pytest.approx(expected, abs=1e-4)
+        assert (row.best, row.error) == (scores.best, "")
+    assert scored.attrs["playground"]["model"]["revision"] == smol.info.revision
+
+
+def test_a_bad_row_gets_its_reason_and_the_rest_go_on():
+    frame = pd.DataFrame({"review": [None, "x" * 300, " ", "fine"], "error": "mine"})
+    scored = pg.score_table(Scripted(context_length=200), frame, TEMPLATE, ["a", "b"])
+    assert [
+        "empty" in scored.model_error[0],
+        "too long" in scored.model_error[1],
+        "empty" in scored.model_error[2],
+    ] == [True] * 3
+    assert list(scored.model_p_a.notna()) == [False, False, False, True]
+    assert list(scored.error) == ["mine"] * 4
+
+
+def test_a_judge_that_rambles_still_gives_its_reason_and_then_its_score(smol):
+    schema = {
+        "type": "object",
+        "properties": {"reason": {"type": "string"}, "stars": {"type": "p_integer", "minimum": 1, "maximum": 3}},
+    }
+    [row] = pg.score_table(
+        smol, pd.DataFrame({"review": ["Wonderful!"]}), TEMPLATE, schema=schema, max_tokens=16
+    ).itertuples()
+    assert list(json.loads(row.output)) == ["reason", "stars"]
+    assert json.loads(row.output)["stars"] == row.expected_value == pytest.approx(row.p_1 + 2 * row.p_2 + 3 * row.p_3)
+
+
+def test_several_fields_each_get_their_columns():
+    pick = {"type": "p_enum", "values": ["x", "y"]}
+    schema = {"type": "object", "properties": {"a": pick, "b": {"type": "object", "properties": {"c": pick}}}}
+    scored = pg.score_table(Scripted(), pd.DataFrame({"review": ["r"]}), TEMPLATE, schema=schema)
+    assert [scored[name][0] for name in ("a.p_x", "b.c.p_y")] == pytest.approx([0.5, 0.5])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({}, "either options or"),
+        ({"schema": {"type": "null"}}, "nothing to score"),
+        ({"options": ["a"], "end": "dot"}, "end must be"),
+    ],
+)
+def test_a_bad_job_is_refused_before_any_row(arguments, cause):
+    with pytest.raises(pg.PlaygroundError, match=cause):
+        pg.score_table(Scripted(), pd.DataFrame({"review": ["r"]}), TEMPLATE, **arguments)

@@ -1,0 +1,47 @@
+"""What a visitor does on the page."""
+
+import json
+
+from playwright.sync_api import expect
+
+
+def field(page, name):
+    return page.locator(f"#{name} :is(textarea, input[type=text], input[type=number])").first
+
+
+def press(page, name, within="body"):
+    page.locator(within).get_by_role("button", name=name).first.click()
+
+
+def start_run(page, prompt=None, pattern=None, schema=None, max_tokens=None):
+    if schema is not None:
+        page.locator("#kind").get_by_label("JSON schema").check()
+    if max_tokens is not None:
+        press(page, "Sampling")
+    for name, value in {"prompt": prompt, "pattern": pattern, "schema": schema, "max-tokens": max_tokens}.items():
+        if value is not None:
+            field(page, name).fill(value if isinstance(value, str) else json.dumps(value))
+    page.locator("#run").click()
+
+
+def summary(page):
+    return page.locator("#run-view .dp-summary").first
+
+
+def run(page, ending="complete", **form):
+    start_run(page, **form)
+    expect(summary(page)).to_contain_text(ending)
+
+
+def download(page, kind):
+    with page.expect_download() as event:
+        press(page, f"Download {kind}")
+    return event.value.path()
+
+
+def token(page, index):
+    return page.locator(f".dp-token[data-step='{index}']")
+
+
+def output(page):
+    return page.locator("#run-view .dp-text").text_content()

@@ -1,0 +1,95 @@
+import os
+import shutil
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from playground.models.shelf import Shelf
+from playground.ui.policy import Policy
+from playground.ui.service import Service
+from tests.support import ROOT, SMOL
+
+BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@pytest.fixture(scope="package")
+def browser():
+    path = os.environ.get("PLAYGROUND_CHROMIUM") or next(filter(None, map(shutil.which, BROWSERS)), None)
+    if path is None:
+        advice = "No Chromium: install it (apt-get install chromium), or set PLAYGROUND_CHROMIUM to Chrome's path."
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(advice)
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=path, args=["--disable-background-networking", "--disable-component-update"]
+        )
+
+
+@pytest.fixture(scope="package")
+def real_server(browser):
+    """`python app.py` on the real test model, in a process of its own."""
+    port = free_port()
+    with subprocess.Popen(
+        [sys.executable, ROOT / "app.py", "--model", SMOL, "--port", str(port)], stdout=subprocess.PIPE, text=True
+    ) as process:
+        assert any(f"http://127.0.0.1:{port}" in line for line in process.stdout)
+        yield f"http://127.0.0.1:{port}/"
+        survived = process.poll() is None
+        process.terminate()
+    assert survived
+
+
+@pytest.fixture
+def serve():
+    """Serve the page on a scripted model, and give its address."""
+    from playground.ui.page import launch
+
+    pages = []
+
+    def start(model, public=False, loader=None):
+        service = Service(Policy(public, "scripted"), Shelf(loader or (lambda name, **_: model)))
+        pages.append(launch(service, "127.0.0.1", free_port()))
+        return pages[-1].local_url
+
+    yield start
+    for page in pages:
+        page.close(verbose=False)
+
+
+@pytest.fixture
+def visit(browser):
+    """Open an address in a fresh browser profile. No test may cause a script error, a dialog, a toast or a fetch from elsewhere."""
+    contexts, faults = [], []
+
+    def open_page(address, **options):
+        contexts.append(
+            browser.new_context(
+                viewport={"width": 1440, "height": 900}, permissions=["clipboard-read", "clipboard-write"], **options
+            )
+        )
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page.on(
+            "request",
+            lambda r: r.url.startswith(("http://127.0.0.1", "data:", "blob:", "file:")) or faults.append(r.url),
+        )
+        page.goto(address)
+        page.wait_for_selector(".dp-machine, .dp-bars, .dp-notice:visible")
+        return page
+
+    yield open_page
+    for context in contexts:
+        faults += [toast for page in context.pages for toast in page.locator(".toast-body").all_inner_texts()]
+        context.close()
+    assert faults == []

@@ -1,0 +1,78 @@
+import json
+import urllib.error
+import urllib.request
+
+import pytest
+from gradio_client import Client
+
+from playground.ui import page
+from tests.support import PERSON, ROOT, Scripted, saying
+
+
+def client_for(address):
+    return Client(address, verbose=False, analytics_enabled=False)
+
+
+def test_the_three_endpoints_are_named_typed_and_return_json(serve):
+    client = client_for(serve(saying(["a", "b"])))
+    endpoints = client.view_api(return_format="dict")["named_endpoints"]
+    assert set(endpoints) == {"/generate", "/choices", "/check"}
+    assert {p["parameter_name"]: p["python_type"]["type"] for p in endpoints["/choices"]["parameters"]}[
+        "options"
+    ] == "list[str]"
+    run = client.predict(prompt=">", regex="[ab]+", tries=1, continuation="!", api_name="/generate")
+    assert (run["text"], run["valid"], run["steps"][0]["allowed"]) == ("ab!ab", True, 2)
+    assert client.predict(prompt=">", options=["ab", "b"], api_name="/choices")["best"] == "ab"
+    assert client.predict(schema=PERSON, text="{}", api_name="/check")["matches"] is False
+    assert client.predict(regex="a(?R)", api_name="/check")["diagnostics"][0]["span"] == [1, 5]
+
+
+def test_public_mode_refuses_what_is_sent_straight_to_the_api(serve, tmp_path):
+    loaded = []
+    address = serve(None, public=True, loader=lambda name, **_: loaded.append(name) or saying(["a"]))
+    client = client_for(address)
+    refusals = [
+        ("/generate", {"model": "distilbert/distilgpt2"}, "only the listed models"),
+        ("/generate", {"model": str(tmp_path)}, "only the listed models"),
+        ("/choices", {"options": ["a"], "model": "../"}, "only the listed models"),
+        ("/generate", {"max_tokens": 513}, "the limit is 512"),
+        ("/generate", {"prompt": "x" * 8_001}, "the limit is 8,000"),
+        ("/generate", {"schema": {"type": "p_integer", "minimum": 0, "maximum": 999}}, "the limit is 200"),
+        ("/choices", {"options": list(map(str, range(201)))}, "the limit is 200"),
+    ]
+    for endpoint, arguments, cause in refusals:
+        assert cause in client.predict(**{"prompt": ">"} | arguments, api_name=endpoint)["error"]
+    assert client.predict(prompt=">", api_name="/generate")["text"] == "a"
+    assert loaded == ["scripted"]
+
+    body = json.dumps({"data": ["x" * 5_000_000]}).encode()
+    request = urllib.request.Request(address + "gradio_api/call/generate", body, {"Content-Type": "application/json"})
+    with pytest.raises((urllib.error.URLError, ConnectionError)) as raised:
+        urllib.request.urlopen(request)
+    assert getattr(raised.value, "code", 413) == 413
+    with pytest.raises(urllib.error.HTTPError, match="403"):
+        urllib.request.urlopen(f"{address}gradio_api/file={ROOT / 'pyproject.toml'}")
+
+
+def test_an_unexpected_error_shows_no_traceback_or_path(serve):
+    def fail(text):
+        raise OSError("/secret/path")
+
+    assert client_for(serve(Scripted(fail), public=True)).predict(prompt=">", api_name="/generate") == {
+        "error": "Something went wrong on the server. Its log has the details."
+    }
+
+
+@pytest.mark.parametrize(("space", "expected"), [(None, (False, "127.0.0.1")), ("someone/space", (True, "0.0.0.0"))])
+def test_a_space_is_public_and_anywhere_else_only_this_machine_is_served(monkeypatch, space, expected):
+    class Launched(Exception):
+        pass
+
+    def launch(service, host, port):
+        raise Launched(service.policy.public, host)
+
+    monkeypatch.setattr(page, "launch", launch)
+    monkeypatch.setenv("SPACE_ID", space) if space else monkeypatch.delenv("SPACE_ID", raising=False)
+    with pytest.raises(Launched) as raised:
+        page.serve("scripted", None, None, False, False)
+    assert raised.value.args == expected

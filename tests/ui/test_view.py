@@ -1,0 +1,154 @@
+"""The linked view's own behaviour, on scripted models."""
+
+import re
+import threading
+
+import pytest
+from playwright.sync_api import expect
+
+import playground as pg
+from playground.ui.examples import EXAMPLES
+from tests.support import DATA, Scripted, saying
+from tests.ui.actions import download, field, output, press, run, summary, token
+
+ATTACK = "</script><img src=x onerror=alert(1)>"
+
+
+def test_markup_shows_as_text_on_the_page_and_in_the_offline_export(serve, visit, tmp_path):
+    page = visit(serve(Scripted(lambda text: [ATTACK], [ATTACK])))
+    field(page, "trial").fill("<img src=x>")
+    page.get_by_label("Continue when the model would stop").check()
+    field(page, "continuation").fill(ATTACK)
+    field(page, "probe").fill(f"{ATTACK}, <b>")
+    run(page, prompt=ATTACK, pattern=re.escape(ATTACK))
+    expect(page.locator("#below-trial .dp-excerpt")).to_have_text("<img src=x>")
+    download(page, "HTML").rename(tmp_path / "run.html")
+    for view in (page, visit((tmp_path / "run.html").as_uri(), offline=True)):
+        token(view, 0).click()
+        for place in (
+            token(view, 0),
+            view.locator(".dp-inspector h3"),
+            view.locator(".dp-steps td").nth(1),
+            view.locator(".dp-text"),
+        ):
+            expect(place).to_contain_text(ATTACK)
+        expect(view.locator(".dp-lit text")).to_contain_text("</script><img")
+        expect(view.locator(".dp-probe .legend")).to_contain_text("</script><img")
+        expect(view.locator(".dp-allowed .scatterlayer .point").first).to_be_attached()
+        expect(view.locator(".dp img")).to_have_count(0)
+
+
+def test_examples_and_saved_runs_open_while_the_model_is_still_loading(serve, visit, tmp_path):
+    released = threading.Event()
+
+    def loader(name, progress, **_):
+        progress("Downloading: 1 of 700 MB")
+        released.wait()
+        return saying([])
+
+    page = visit(serve(None, loader=loader))
+    expect(page.locator("#model-status")).to_contain_text("Downloading: 1 of 700 MB")
+    for example in EXAMPLES:
+        press(page, example.title, "#examples")
+        expect(page.locator(".dp-intro:visible")).to_contain_text(f"recorded {example.notice.replace('`', '')}")
+    expect(page.locator("#feedback .dp-error")).to_contain_text("recursion")
+
+    upload = page.locator("#open-run ~ input[type=file], .inputs input[type=file]").first
+    upload.set_input_files(DATA / "trace_v1.json")
+    expect(summary(page)).to_contain_text("scripted")
+    (tmp_path / "bad.json").write_text('{"format": "decoding-playground-trace", "version": 99}')
+    upload.set_input_files(tmp_path / "bad.json")
+    expect(page.locator("#run-view .dp-error")).to_contain_text("newer")
+
+    press(page, "Phone number", "#examples")
+    expect(field(page, "pattern")).to_have_value(EXAMPLES[0].form.pattern)
+    page.locator("#run").click()
+    expect(page.locator("#run-view")).to_contain_text("Waiting for the model")
+    released.set()
+    expect(summary(page)).to_contain_text("scripted")
+
+
+def test_a_thousand_tokens_stream_and_step_through_by_keys_slider_and_play(serve, visit):
+    page = visit(serve(Scripted(lambda text: ["a"])))
+    run(page, pattern="[ab]{1000}", max_tokens=1001)
+    expect(page.locator(".dp-token")).to_have_count(1001)
+    expect(page.locator(".dp-machine .dp-caption")).to_contain_text("more nodes are hidden")
+    current = page.locator(".dp-current text").first
+    page.locator(".dp-tokens").focus()
+    page.keyboard.press("Home")
+    expect(current).to_have_text("1")
+    page.get_by_role("slider", name="Step").fill("700")
+    expect(current).to_have_text("701")
+    expect(page.locator(".dp-current")).to_be_in_viewport()
+    press(page, "Play")
+    expect(current).to_have_text("703")
+
+
+def test_a_panel_can_be_enlarged_and_the_machine_zoomed_and_panned_by_keyboard(serve, visit):
+    page = visit(serve(saying([])))
+    page.get_by_label("Enlarge: State machine").press("Enter")
+    assert page.locator(".dp-machine").bounding_box() == {"x": 0, "y": 0, "width": 1440, "height": 900}
+    page.keyboard.press("Escape")
+    page.wait_for_timeout(300)
+    before = page.locator(".dp-machine-svg").bounding_box()
+    page.locator(".dp-stage").press("+")
+    zoomed = page.locator(".dp-machine-svg").bounding_box()
+    page.locator(".dp-stage").press("Shift+ArrowRight")
+    assert zoomed["width"] == pytest.approx(1.3 * before["width"], rel=0.01)
+    assert page.locator(".dp-machine-svg").bounding_box()["x"] == pytest.approx(zoomed["x"] - 60, abs=1)
+
+
+def test_under_llguidance_the_panel_shows_the_place_in_the_document_and_why(serve, visit):
+    page = visit(serve(saying(list('{"a":[1]}'))))
+    page.locator("#kind").get_by_label("JSON schema").check()
+    page.get_by_label("Add the schema to the prompt").uncheck()
+    run(page, prompt=">", schema={"type": "object", "properties": {"a": {}}})
+    token(page, 6).click()
+    expect(page.locator(".dp-machine")).to_contain_text(re.compile(r'\{"a":\[1In the document at /a/0.*takes a stack'))
+
+
+def test_thinking_shows_its_rounds_and_then_the_answer(serve, visit):
+    page = visit(serve(saying(["hm"])))
+    page.get_by_label("Think first").check()
+    run(page, prompt=">", pattern="7")
+    assert output(page) == "hm\nFinal answer: 7"
+    assert page.locator(".dp-round").evaluate_all("rows => rows.map(row => row.dataset.label)") == ["Round 1", "Answer"]
+    field(page, "max-thinking").fill("-1")
+    page.locator("#run").click()
+    expect(page.locator("#run-view .dp-error")).to_contain_text("max_tokens must be")
+
+
+def test_a_link_carries_the_form_and_the_python_can_be_copied(serve, visit):
+    address = serve(saying([]))
+    page = visit(address)
+    run(page, prompt="50% é #1 & more", pattern="ab")
+    press(page, "Copy as Python")
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    assert "pg.Regex('ab')" in page.evaluate("navigator.clipboard.readText()")
+    page.locator("#copy-link").click()
+    expect(page.locator("#copy-link")).to_have_text("Copied")
+    other = visit(page.evaluate("navigator.clipboard.readText()"))
+    expect(field(other, "prompt")).to_have_value("50% é #1 & more")
+    expect(other.locator(".dp-edge text")).to_have_text("ab")
+    expect(other.locator(".dp-history")).to_be_hidden()
+    expect(visit(address + "#form=%7B%22pro").locator("#run-view .dp-error")).to_contain_text("damaged")
+
+
+def test_several_results_share_one_notebook_page(visit, tmp_path):
+    model, regex = saying(["a", "b"]), pg.Regex("[ab]{2}")
+    results = [
+        regex,
+        pg.generate(model, ">", regex),
+        pg.generate(model, ">", regex),
+        pg.choices(model, ">", ["a", "b"]),
+        pg.explain("ax", regex),
+    ]
+    (tmp_path / "notebook.html").write_text(
+        "<meta charset=utf-8>" + "".join(result._repr_html_() for result in results), "utf-8"
+    )
+    page = visit((tmp_path / "notebook.html").as_uri(), offline=True)
+    token(page, 0).first.click()
+    assert page.locator(".dp-token[aria-selected]").all_text_contents() == ["a", "b"]
+    expect(page.locator(".dp-machine-svg")).to_have_count(4)
+    expect(page.locator(".dp-plain-bars span")).to_have_count(6)
+    expect(page.locator(".dp-bars .dp-bar")).to_have_count(4)
