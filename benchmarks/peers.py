@@ -30,7 +30,8 @@ PEOPLE = [
     "Tom Hale, 39, farmer, Perth",
 ]
 TOPICS = ["rivers", "bread", "trains", "bees", "clocks", "glass"]
-LOOSE = r"[A-Za-z0-9 ,.'\n-]{600,}"
+# No model writes the tilde unasked, so every run lasts its 64 tokens.
+LOOSE = r"[A-Za-z0-9 ,.'\n-]+~"
 STATES = (
     "Alabama,Alaska,Arizona,Arkansas,California,Colorado,Connecticut,Delaware,Florida,Georgia,Hawaii,Idaho,Illinois,"
     "Indiana,Iowa,Kansas,Kentucky,Louisiana,Maine,Maryland,Massachusetts,Michigan,Minnesota,Mississippi,Missouri,"
@@ -102,8 +103,7 @@ def six_fields():
 
 
 def loose_regex():
-    pattern = LOOSE.replace("{600,}", "+")
-    generator, regex = outlines.Generator(wrapped, outlines.types.Regex(pattern)), pg.Regex(pattern)
+    generator, regex = outlines.Generator(wrapped, outlines.types.Regex(LOOSE)), pg.Regex(LOOSE)
     compare(
         "64 tokens under a loose regex, against outlines.Generator",
         lambda n: pg.generate(fresh(), f"Write a long essay about {TOPICS[n]}.", regex, max_tokens=64),
@@ -210,11 +210,11 @@ def outside_the_model():
 
     pg.generate(model, "Warm up.", pg.Regex(LOOSE), max_tokens=2)
     model.forward = timed
-    trace = pg.generate(model, "Write a long essay about kites.", pg.Regex(LOOSE.replace("{600,}", "+")), max_tokens=64)
+    trace = pg.generate(model, "Write a long essay about kites.", pg.Regex(LOOSE), max_tokens=64)
     del model.forward
     outside = trace.seconds - sum(spent)
     print(
-        f"Outside the model: {1000 * outside / len(trace.steps):.1f} ms a step, {outside / trace.seconds:.1%} of the run"
+        f"Outside the model: {1000 * outside / len(trace.steps):.1f} ms a step, {outside / trace.seconds:.1%} of a run"
     )
 
 

@@ -1,4 +1,4 @@
-"""Remake the recordings that the page's examples open from. Afterwards, tests/ui/test_examples.py checks their notes."""
+"""Remake the recordings that the page's examples open from. tests/ui/test_examples.py checks their notes."""
 
 import json
 from pathlib import Path

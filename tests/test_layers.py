@@ -50,5 +50,6 @@ def test_a_layer_imports_only_those_below_it(layer):
 
 
 def test_importing_and_compiling_load_neither_torch_nor_gradio():
-    code = "import sys, playground as pg; pg.Regex('a').diagnostics; print({'torch', 'gradio', 'pandas'} & set(sys.modules))"
+    code = "import sys, playground as pg; pg.Regex('a').diagnostics;"
+    code += "print({'torch', 'gradio', 'pandas'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "set()\n"

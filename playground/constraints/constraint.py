@@ -129,7 +129,8 @@ class Constraint:
         reading = self.read(after)
         if reading.accepted < len(after):
             raise PlaygroundError(
-                f"The constraint doesn't allow {after!r}: it needs {reading.expected} at character {reading.accepted + 1}."
+                f"The constraint doesn't allow {after!r}: it needs {reading.expected} "
+                f"at character {reading.accepted + 1}."
             )
         guide = self.guide(model.vocabulary)
         guide.skip(after.encode())
@@ -205,7 +206,7 @@ class JsonSchema(Constraint):
 
     def violation(self, text: str) -> Violation | None:
         document = self._compiled.document
-        return document and isolated(document.violation, text, limits=self._limits, seconds=_CHECK_SECONDS)
+        return isolated(document.violation, text, limits=self._limits, seconds=_CHECK_SECONDS) if document else None
 
 
 def _schema_text(schema: Any) -> str:

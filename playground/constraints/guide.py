@@ -25,6 +25,8 @@ class Tokens(Protocol):
     @property
     def end_ids(self) -> tuple[int, ...]: ...
 
+    def __hash__(self) -> int: ...
+
 
 @dataclass(frozen=True)
 class Reading:

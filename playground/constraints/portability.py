@@ -2,8 +2,6 @@
 
 import copy
 import json
-from collections.abc import Callable
-from functools import reduce
 from typing import Any
 
 from outlines_core import Index, Vocabulary
@@ -37,7 +35,7 @@ def regex_portability(source: str, automaton: Automaton) -> list[Diagnostic]:
         return []
     example = f"`{charsets.visible(lost)}`" if lost else "the empty text"
     message = f"Outlines as shipped can never produce {example}"
-    if len(lost) > 1 and _StockIndex(source, [*plain, *rare, lost]).accepts([lost]):
+    if len(lost) > 1 and _StockIndex(source, [*plain, *rare, lost]).accepts_as_one_token(lost):
         message += " unless one of the model's tokens happens to span the place where it gets stuck"
     return [Diagnostic("hint", f"{message}. This pattern matches it, and here it is allowed.", whole)]
 
@@ -60,9 +58,8 @@ class _StockIndex:
     def is_final(self, state: int | None) -> bool:
         return state is not None and bool(self.index.is_final_state(state))
 
-    def accepts(self, pieces: list[str]) -> bool:
-        step: Callable[[int | None, str], int | None] = self.step
-        return self.is_final(reduce(step, pieces, self.start))
+    def accepts_as_one_token(self, text: str) -> bool:
+        return self.is_final(self.step(self.start, text))
 
 
 def _shortest_lost(automaton: Automaton, stock: _StockIndex, characters: list[str]) -> str | None:

@@ -1,4 +1,4 @@
-"""The probability of each option, read from one pass over the tree of their tokens. docs/probabilities.md defines them."""
+"""Each option's probability, from one pass over the tree of their tokens. See docs/probabilities.md."""
 
 import heapq
 import re

@@ -29,10 +29,10 @@ _MOST_GUESSES = 8
 _STRING_OR_SPACE = re.compile(r'("(?:\\.|[^"\\])*+(?:"|\\?\Z))|[ \t\r\n]+', re.DOTALL)
 _REMEDIES: dict[Verdict, str] = {
     "valid": "",
-    "cut_off": "Raise the server's token limit, or bound the lengths in the constraint so that the output ends in time.",
-    "looping": "Bound the part that repeats (white space, a string's length or an array's), and ask for the format in the prompt.",
-    "wrapped": "The server probably didn't apply the constraint: check that the request passes it. Or strip the wrapping.",
-    "invalid": "The server didn't enforce this. Check that it got the constraint and that its engine supports this part.",
+    "cut_off": "Raise the server's token limit, or bound the lengths in the constraint so that it ends in time.",
+    "looping": "Bound the part that repeats (white space, a string or an array), and show the format in the prompt.",
+    "wrapped": "The server probably didn't apply the constraint: check that the request passes it.",
+    "invalid": "The server didn't enforce this. Check that it got the constraint and supports this part.",
 }
 
 

@@ -1,4 +1,4 @@
-"""Probability fields while decoding: notice that one is about to be written, score it, and put the result in the value."""
+"""Probability fields while decoding: notice that one begins, score it, and put the result in the value."""
 
 import json
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ class ScoredField:
 
 
 def find_field(writer: Writer, cursor: Cursor, token: int) -> ScoredField | None:
-    """Score the field whose value this token would begin. The model has then chosen to write one, and how to lead in."""
+    """Score the field whose value this token would begin. By then the model has chosen to write one."""
     fields = cursor.constraint and cursor.constraint.fields
     if not fields or (position := cursor.position) is None:
         return None

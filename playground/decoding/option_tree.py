@@ -54,7 +54,8 @@ def build_tree(model: Model, prompt: Prompt, spellings: list[Spelling]) -> Optio
     trunk = context[:shared] or [vocabulary.end_ids[0]]
     if (longest := len(trunk) + max(map(len, paths))) > model.context_length:
         raise PlaygroundError(
-            f"The prompt and the longest option are too long: {longest:,} tokens, in a context of {model.context_length:,}."
+            f"The prompt and the longest option are too long: {longest:,} tokens, "
+            f"in a context of {model.context_length:,}."
         )
 
     tokens, parents, numbers = [trunk[-1]], [-1], dict[tuple[int, int], int]()

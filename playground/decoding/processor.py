@@ -38,7 +38,7 @@ class LogitsProcessor:
         self.reset()
 
     def reset(self) -> None:
-        """Forget the last generation. A new prompt is noticed without this, unless it is the last, unfinished output."""
+        """Forget the last generation. Needed only if the next prompt is that generation's unfinished output."""
         self._rows: dict[bytes, _Row] = {}
 
     def __call__(self, input_ids: Any, scores: Any) -> Any:
@@ -47,7 +47,7 @@ class LogitsProcessor:
         values = np.atleast_2d(scores.detach().float().cpu().numpy() if is_tensor else scores)
         if values.shape[1] != len(self._vocabulary):
             raise PlaygroundError(
-                f"These scores have {values.shape[1]:,} entries, but the processor's model has {len(self._vocabulary):,}."
+                f"These scores have {values.shape[1]:,} entries, but the model has {len(self._vocabulary):,}."
             )
         # Beam search reorders and repeats rows, so a row is known by its tokens and not by its place.
         keys = [row.tobytes() for row in ids]

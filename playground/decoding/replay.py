@@ -10,7 +10,7 @@ from playground.decoding.writer import Menu, Script
 from playground.errors import PlaygroundError
 from playground.models.protocol import Model
 from playground.models.vocabulary import Vocabulary
-from playground.results.trace import Candidate, Trace
+from playground.results.trace import Candidate, Cause, Trace
 
 _FOUND = 30
 
@@ -44,7 +44,9 @@ def _token_id(vocabulary: Vocabulary, token: int | str) -> int:
 def _script(trace: Trace, step: int) -> Script:
     """Only the model's and the user's picks are pinned. What the playground injected follows from them again."""
     earlier = trace.steps[:step]
-    picks = {(s.round, index): (s.token_id, s.cause) for index, s in enumerate(earlier) if s.cause in (None, "branch")}
+    picks: dict[tuple[int, int], tuple[int, Cause | None]] = {
+        (s.round, index): (s.token_id, s.cause) for index, s in enumerate(earlier) if s.cause in (None, "branch")
+    }
     return Script([s.token_id for s in earlier], picks)
 
 

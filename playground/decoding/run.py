@@ -55,7 +55,9 @@ class Run:
         self.finish_reason: FinishReason = "cancelled"
 
     def cursor(self, constraint: Constraint | None) -> Cursor:
-        return Cursor.start(constraint, constraint and self.constraints.index(constraint), self.model.vocabulary)
+        return Cursor.start(
+            constraint, self.constraints.index(constraint) if constraint else None, self.model.vocabulary
+        )
 
     def close_round(self, cursor: Cursor, finished: bool, text: str | None = None, probe: bool = True) -> None:
         """Judge the round's text and take the probe. `text` stands in for the steps' when a marker must be left out."""

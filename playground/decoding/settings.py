@@ -132,7 +132,8 @@ class Settings:
         try:
             continuation = data["continuation"] and Continuation(**_compiled(data["continuation"]))
             thinking = data["thinking"] and Thinking(**data["thinking"])
-            return cls(**_compiled(data) | {"continuation": continuation, "thinking": thinking})
+            arguments: dict[str, Any] = _compiled(data) | {"continuation": continuation, "thinking": thinking}
+            return cls(**arguments)
         except (KeyError, TypeError) as error:
             raise PlaygroundError(f"The run's settings are damaged: {error}.") from error
 

@@ -163,7 +163,7 @@ class Writer:
                 next_state=path[-1] if path else None,
                 path=path,
                 constraint=cursor.number,
-                pointer=cursor.position and cursor.position.pointer,
+                pointer=cursor.position.pointer if cursor.position else None,
                 budget_masked=budget_masked,
             )
         )

@@ -19,17 +19,21 @@ _CLEARLY_SLOWER = 1.25
 
 
 class SlicedLinear(nn.Linear):
-    slices: int
+    sliced: torch.Tensor  # a view of the weights: [slice, out / slices, in]
 
     def forward(self, input: torch.Tensor) -> torch.Tensor:
-        rows = input.reshape(-1, self.in_features)  # [tokens, in]
-        weights = self.weight.view(self.slices, -1, self.in_features)  # [slice, out / slices, in]
-        if len(rows) <= _FEW_TOKENS:
-            product = torch.bmm(weights, rows.T.expand(self.slices, -1, -1)).view(self.out_features, -1).T.contiguous()
+        weights, width = self.sliced, self.in_features
+        slices, tokens = weights.shape[0], input.numel() // width
+        if tokens == 1:  # the transpose matters: the same column with other strides takes a slow routine
+            product = torch.bmm(weights, input.reshape(1, width).T.expand(slices, width, 1))
+        elif tokens <= _FEW_TOKENS:
+            columns = input.reshape(tokens, width).T.expand(slices, width, tokens)
+            product = torch.bmm(weights, columns).view(-1, tokens).T.contiguous()
         else:
-            product = torch.bmm(rows.expand(self.slices, -1, -1), weights.transpose(1, 2)).transpose(0, 1)
+            rows = input.reshape(tokens, width).expand(slices, tokens, width)
+            product = torch.bmm(rows, weights.transpose(1, 2)).transpose(0, 1)
         output = product.reshape(*input.shape[:-1], self.out_features)
-        return output if self.bias is None else output + self.bias
+        return output if (bias := self._parameters["bias"]) is None else output + bias
 
 
 def tune_for_cpu(network: Any) -> bool:
@@ -39,7 +43,8 @@ def tune_for_cpu(network: Any) -> bool:
         return False
     layers: list[Any] = [m for m in network.modules() if type(m) is nn.Linear and m.weight.is_contiguous()]
     for layer in layers:
-        layer.slices = max(n for n in range(1, threads + 1) if layer.out_features % n == 0)
+        slices = max(n for n in range(1, threads + 1) if layer.out_features % n == 0)
+        layer.sliced = layer.weight.detach().view(slices, -1, layer.in_features)
     if not layers or not _passes_trial(layers[:_SAMPLE_LAYERS]):
         return False
     for layer in layers:

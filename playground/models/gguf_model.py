@@ -4,7 +4,9 @@ It has one KV cache, which holds the last sequence that was fed. That sequence's
 so the model serves as its own `Context`.
 """
 
+import contextlib
 import ctypes
+import io
 import os
 import weakref
 from pathlib import Path
@@ -35,7 +37,9 @@ _NOT_TEXT = llama_cpp.LLAMA_TOKEN_ATTR_CONTROL | llama_cpp.LLAMA_TOKEN_ATTR_UNKN
 
 def open_llama(name: str, path: Path, **options: Any) -> Any:
     try:
-        return llama_cpp.Llama(str(path), verbose=False, **options)
+        # Even when told to be quiet, llama.cpp prints a warning about the context when it reads only a vocabulary.
+        with contextlib.redirect_stderr(io.StringIO()):
+            return llama_cpp.Llama(str(path), verbose=False, **options)
     except (ValueError, RuntimeError) as error:
         raise PlaygroundError(
             f"llama.cpp can't load {name}. The file may be damaged, or of a newer kind of model."

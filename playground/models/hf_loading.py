@@ -28,9 +28,10 @@ def load_model(name: str, device: Any, dtype: Any, progress: hub.Progress | None
     if progress:
         progress("Reading the weights")
     try:
-        network, report = AutoModelForCausalLM.from_pretrained(
+        loaded: Any = AutoModelForCausalLM.from_pretrained(
             folder, dtype=precision, trust_remote_code=False, output_loading_info=True
         )
+        network, report = loaded
         network.to(place)
     except Exception as error:  # each file format has errors of its own
         raise PlaygroundError(f"The weights of {name} can't be read: {_first_line(error)}") from error

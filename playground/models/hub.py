@@ -95,7 +95,7 @@ def _reporting_to(progress: Progress | None) -> Any:
             super().__init__(*args, **{**options, "file": io.StringIO(), "disable": False})
 
         def display(self, *_: Any, **__: Any) -> None:
-            if self.unit == "B" and (self.total or 0) > 1e7 and self.n:
+            if self.unit == "B" and self.total and self.total > 1e7 and self.n:
                 report(f"Downloading: {self.n / 1e6:,.0f} of {self.total / 1e6:,.0f} MB")
 
     return Reporting

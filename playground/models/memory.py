@@ -22,5 +22,6 @@ def check_fits(name: str, size: int, free: int, can_halve: bool = False) -> None
     if (needed := size * _HEADROOM) > free:
         advice = "Try bfloat16, which takes half" if can_halve and needed / 2 < free else "Pick a smaller model"
         raise PlaygroundError(
-            f"{name} won't fit in memory: it needs about {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB is free. {advice}."
+            f"{name} won't fit in memory: it needs about {needed / 1e9:.1f} GB, "
+            f"and {free / 1e9:.1f} GB is free. {advice}."
         )

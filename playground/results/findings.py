@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from playground.results.loops import final_loop
 from playground.results.scores import LOW_COVERAGE, Scores
@@ -62,7 +62,7 @@ def _budget(trace: Trace) -> Iterator[Finding]:
 
 def _changes_of_mind(trace: Trace) -> Iterator[Finding]:
     probed = [(number, round_.scores) for number, round_ in enumerate(trace.rounds) if round_.scores]
-    for (_, before), (number, after) in zip(probed, probed[1:], strict=False):
+    for (_, before), (number, after) in pairwise(probed):
         if before.best != after.best:
             step = next((index for index, step in enumerate(trace.steps) if step.round == number), None)
             yield Finding(

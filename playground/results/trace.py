@@ -137,4 +137,5 @@ class Trace:
         return trace_fragment(self)
 
     def __repr__(self) -> str:
-        return f"<Trace {self.text!r}: {self.finish_reason}, {'valid' if self.valid else 'not valid'}, {len(self.steps)} steps>"
+        verdict = "valid" if self.valid else "not valid"
+        return f"<Trace {self.text!r}: {self.finish_reason}, {verdict}, {len(self.steps)} steps>"

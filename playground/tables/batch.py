@@ -112,7 +112,7 @@ class Batch:
             )
 
     def _read_earlier(self) -> int:
-        """Take in the rows already written, and return the bytes that they fill. A half-written last row is left out."""
+        """Take in the rows already written, less a half-written last one, and return the bytes that they fill."""
         data = self.out.read_bytes() if self.out.exists() else b""
         whole = position = quotes = 0
         for line in data.split(b"\r\n")[:-1]:
@@ -127,7 +127,7 @@ class Batch:
         )
         if not is_unchanged or len(found) > len(expected) or (not whole and b"\n" in data and not quotes):
             raise PlaygroundError(
-                f"{self.out.name} has been edited since it was written, so it can't be resumed. Choose another output file."
+                f"{self.out.name} has been edited since it was written, so it can't be resumed. Choose another file."
             )
         self.results, self.resumed = [row[own:] for row in found[1:]], len(found[1:])
         return whole

@@ -60,7 +60,8 @@ class Job:
             schema = JsonSchema(schema, strict=True)
         if schema is not None and not schema.fields:
             raise PlaygroundError(
-                'The schema has nothing to score. Add a field such as {"type": "p_integer", "minimum": 1, "maximum": 5}.'
+                "The schema has nothing to score. Add a field such as "
+                '{"type": "p_integer", "minimum": 1, "maximum": 5}.'
             )
         job = cls(template, None if options is None else as_spellings(options), schema, **settings)
         check_text("prefix", job.prefix)

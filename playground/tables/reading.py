@@ -14,7 +14,7 @@ from playground.tables.table import Table
 
 
 def read_table(path: str | os.PathLike[str], wanted: Sequence[str] = (), sheet: str | None = None) -> Table:
-    """`wanted` names columns that are known to be there. They tell the header from a title, and settle the separator."""
+    """`wanted` names columns known to be there. They tell the header from a title, and settle the separator."""
     source = Path(path)
     try:
         if (size := source.stat().st_size) > current_limits().file_megabytes * 10**6:

@@ -32,7 +32,8 @@ class Report:
 
     def lines(self) -> list[str]:
         lines = [
-            f"{self.rows:,} rows: {self.errors:,} with an error, {self.low_coverage:,} with coverage below {LOW_COVERAGE:.0%}."
+            f"{self.rows:,} rows: {self.errors:,} with an error, "
+            f"{self.low_coverage:,} with coverage below {LOW_COVERAGE:.0%}."
         ]
         if self.unknown_labels:
             examples = ", ".join(map(repr, list(dict.fromkeys(self.unknown_labels))[:5]))

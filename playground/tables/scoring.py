@@ -82,7 +82,7 @@ def score_table(
     end: str | None = "boundary",
     max_tokens: int = DEFAULT_MAX_TOKENS,
 ) -> "pd.DataFrame":
-    """A copy of the frame with each option's probability, the best, the expected value, the coverage and an error column.
+    """A copy of the frame with each option's probability, the best, the expected value, coverage and any error.
 
     `template` is text with `{column}` fields. A schema with probability fields can stand in for the options. The
     result's `attrs["playground"]` records the model and the settings.

@@ -34,7 +34,7 @@ def holds(row: Row, wanted: Sequence[str]) -> bool:
 
 
 def header_index(rows: NumberedRows, wanted: Sequence[str]) -> int:
-    """The fullest of the top rows that name the wanted columns. If none does, the first that is about as wide as any."""
+    """The top row that names the wanted columns. If none does, the first that is not a lone title."""
     top = [row for _, row in rows[:_HEADER_WITHIN]]
     if naming := [index for index, row in enumerate(top) if wanted and holds(row, wanted)]:
         # A cell of data may equal its column's name, so only a title, alone on its row, gives way to a later match.

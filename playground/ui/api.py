@@ -1,4 +1,4 @@
-"""The named endpoints, for `gradio_client` and plain HTTP. Each returns a JSON object, with `error` if it was refused."""
+"""The named endpoints, for `gradio_client` and plain HTTP. Each returns a JSON object, with `error` if refused."""
 
 from collections.abc import Callable
 from dataclasses import asdict

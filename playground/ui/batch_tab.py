@@ -21,7 +21,7 @@ from playground.tables.scoring import LocalScorer
 from playground.tables.table import Table
 from playground.tables.template import Template, field_names, find_column
 from playground.ui.choices_tab import OPTIONS_HELP
-from playground.ui.components import QUEUED, queue_place, scripted
+from playground.ui.components import QUEUED, blanks_filled, queue_place, scripted
 from playground.ui.form import unescaped
 from playground.ui.model_picker import Picker
 from playground.ui.service import MODEL_QUEUE, Service, Visitor, message_for
@@ -167,7 +167,7 @@ class BatchTab:
 
     def preview(self, *values: Any) -> Iterator[str]:
         try:
-            request = _Request(*(value or "" for value in values))
+            request = _Request(*blanks_filled(values))
             table, job, _ = self._prepare(request)
             for status in self.service.loading(request.model, request.dtype, Visitor()):
                 yield for_script({"notice": status})
@@ -190,7 +190,7 @@ class BatchTab:
 
     def score(self, visitor: Visitor, folder: _Folder, *values: Any) -> Iterator[tuple[str, Any]]:
         try:
-            request = _Request(*(value or "" for value in values))
+            request = _Request(*blanks_filled(values))
             table, job, labels = self._prepare(request)
             for status in self.service.loading(request.model, request.dtype, visitor):
                 yield for_script({"notice": status}), gr.skip()

@@ -12,7 +12,7 @@ from playground.decoding.settings import Settings
 from playground.errors import PlaygroundError
 from playground.models.protocol import Model
 from playground.results.scores import LOW_COVERAGE, Scores
-from playground.ui.components import QUEUED, queue_place, scripted
+from playground.ui.components import QUEUED, blanks_filled, queue_place, scripted
 from playground.ui.examples import ChoicesForm, Example, recording
 from playground.ui.form import unescaped
 from playground.ui.model_picker import Picker
@@ -66,7 +66,7 @@ class ChoicesTab:
 
     def score(self, picked: str, dtype: str, *values: Any) -> Iterator[str]:
         try:
-            form = ChoicesForm(*("" if value is None else value for value in values))
+            form = ChoicesForm(*blanks_filled(values))
             spellings, prefix = read_options(form.options, form.case_variants), unescaped(form.prefix)
             for status in self.service.loading(picked, dtype, Visitor()):
                 yield for_script({"notice": status})

@@ -36,5 +36,10 @@ def queue_place(element_id: str) -> gr.HTML:
     return gr.HTML("", elem_id=element_id, elem_classes="queue-place")
 
 
+def blanks_filled(values: Iterable[Any]) -> list[Any]:
+    """A field that was never touched, or was emptied, arrives as None."""
+    return ["" if value is None else value for value in values]
+
+
 def lines(messages: Iterable[dict[str, Any]]) -> str:
     return "".join(for_script(message) + "\n" for message in messages)

@@ -1,4 +1,4 @@
-"""The one-click examples. Each opens from a recording of the default model, which scripts/record_examples.py remakes."""
+"""The one-click examples. Each opens from a recording of the default model; see scripts/record_examples.py."""
 
 import json
 from dataclasses import dataclass, replace
@@ -91,8 +91,8 @@ EXAMPLES = (
     Example(
         "wrong_winner",
         "Wrong winner",
-        "The model starts `South` because it means South Korea. The mask then leaves only `Africa`, so masking picks an "
-        "answer that the model gives almost no chance.",
+        "The model starts `South` because it means South Korea. The mask then leaves only `Africa`, so masking picks "
+        "an answer that the model gives almost no chance.",
         ChoicesForm("Name a country whose capital is Seoul or Tokyo.", "One such country is", "Japan\nSouth Africa"),
     ),
     Example(

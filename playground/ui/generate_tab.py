@@ -10,7 +10,7 @@ import gradio as gr
 from playground.decoding.prompt import render_prompt
 from playground.models.loading import as_tokenizer
 from playground.results.trace import Trace
-from playground.ui.components import INSTANT, QUEUED, QUIET, queue_place
+from playground.ui.components import INSTANT, QUEUED, QUIET, blanks_filled, queue_place
 from playground.ui.constraint_field import WATCHED
 from playground.ui.examples import Example, recording
 from playground.ui.form import FIELD_NAMES, Form
@@ -60,7 +60,7 @@ class GenerateTab:
         page.load(self.from_link, carried, self.outputs, js="() => playgroundPage.linkedForm()", **INSTANT)
 
     def submit(self, visitor: Visitor, model: str, dtype: str, *values: Any) -> Iterator[str]:
-        yield from self.feed.submit(_form(values), model, dtype, visitor)
+        yield from self.feed.submit(Form(*blanks_filled(values)), model, dtype, visitor)
 
     def act(self, visitor: Visitor, event: gr.EventData) -> Iterator[str]:
         visitor.wants_stop = False
@@ -77,7 +77,7 @@ class GenerateTab:
 
     def exact_text(self, picked: str, *values: Any) -> Any:
         try:
-            settings, tokenizer = _form(values).settings(), as_tokenizer(self.service.model_name(picked))
+            settings, tokenizer = Form(*blanks_filled(values)).settings(), as_tokenizer(self.service.model_name(picked))
             text = render_prompt(
                 tokenizer, settings.prompt, settings.chat, settings.prefix, settings.thinking is not None
             ).text
@@ -98,8 +98,3 @@ class GenerateTab:
             *astuple(example.form),
             self.feed.recorded(trace, example.title, intro=prose(example.notice), recorded=True),
         ]
-
-
-def _form(values: tuple[Any, ...]) -> Form:
-    """A text field that was never touched arrives as None."""
-    return Form(*("" if value is None else value for value in values))

@@ -53,7 +53,8 @@ def build_page(service: Service) -> gr.Blocks:
             tab = generate if isinstance(example.form, Form) else choices
             button.click(partial(show, example, tab), None, [tabs, *tab.outputs], **INSTANT)
         add_api(service)
-    return page.queue(max_size=current_limits().queue, api_open=False)
+    built: gr.Blocks = page.queue(max_size=current_limits().queue, api_open=False)
+    return built
 
 
 def serve(model: str, host: str | None, port: int | None, public: bool, wait: bool) -> gr.Blocks:

@@ -51,7 +51,7 @@ class Policy:
         self.check_texts(*texts)
         self.check("tokens", settings.max_tokens + (thinking.max_tokens if thinking else 0), "public_tokens")
         self.check_constraint(settings.constraint)
-        self.check_constraint(continuation and continuation.constraint)
+        self.check_constraint(continuation.constraint if continuation else None)
 
     def check_constraint(self, constraint: Constraint | None) -> None:
         fields = constraint and constraint.fields

@@ -24,7 +24,7 @@ from playground.ui.policy import Policy
 from playground.ui.sharing import Recent, Runs, SharedRun
 
 MODEL_QUEUE: dict[str, Any] = {"concurrency_id": "model", "concurrency_limit": 4}
-"""Events that use a model share one queue. A few run in turns, pass by pass, so a long one doesn't block a short one."""
+"""Events that use a model share one queue. A few run in turns, pass by pass, so a long one blocks nobody."""
 
 SIZE_MARK = " · "
 

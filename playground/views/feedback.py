@@ -43,7 +43,8 @@ def _diagnostic(source: str, diagnostic: Diagnostic, with_fixes: bool) -> str:
     fix = ""
     if with_fixes and diagnostic.fix is not None:
         label = html.escape(diagnostic.fix_label or "Fix it")
-        fix = f' <button type="button" class="dp-button" data-fix="{html.escape(json.dumps(diagnostic.fix))}">{label}</button>'
+        replacement = html.escape(json.dumps(diagnostic.fix))
+        fix = f' <button type="button" class="dp-button" data-fix="{replacement}">{label}</button>'
     return (
         f'<div class="dp-diagnostic dp-{diagnostic.severity}">{excerpt}'
         f"<p><b>{diagnostic.severity.title()}</b>{pointer} {prose(diagnostic.message)}{fix}</p></div>"
@@ -60,7 +61,8 @@ def _excerpt(source: str, span: Span) -> str:
     before = "…" + before[-_AROUND:] if len(before) > _AROUND else before.lstrip()
     after = after[:_AROUND] + "…" * (len(after) > _AROUND)
     marked = shown(marked, _LONGEST_MARK) if marked.isspace() else " ".join(marked.split("\n"))[:_LONGEST_MARK]
-    return f'<pre class="dp-excerpt">{html.escape(before)}<mark>{html.escape(marked or " ")}</mark>{html.escape(after)}</pre>'
+    before, marked, after = map(html.escape, (before, marked or " ", after))
+    return f'<pre class="dp-excerpt">{before}<mark>{marked}</mark>{after}</pre>'
 
 
 def samples_html(constraint: Constraint) -> str:
@@ -68,7 +70,8 @@ def samples_html(constraint: Constraint) -> str:
         f"<code>{html.escape(shown(text, 90)) or '(nothing)'}</code>"
         for text in constraint.samples(3 if constraint.kind == "regex" else 2)
     )
-    return f'<p class="dp-muted dp-samples">{prose(constraint.engine_note)}{f" Some matches: {samples}" * bool(samples)}</p>'
+    matches = f" Some matches: {samples}" * bool(samples)
+    return f'<p class="dp-muted dp-samples">{prose(constraint.engine_note)}{matches}</p>'
 
 
 def trial_html(constraint: Constraint, text: str) -> str:
@@ -80,7 +83,8 @@ def trial_html(constraint: Constraint, text: str) -> str:
     if reading.accepted == len(text) and reading.complete:
         return '<div class="dp-diagnostic dp-match"><p><b>✓ It matches.</b></p></div>'
     excerpt = _excerpt(text, (reading.accepted, reading.accepted + 1))
-    return f'<div class="dp-diagnostic dp-mismatch">{excerpt}<p><b>✗</b> {prose(mismatch(reading, text) + _aside(constraint, text))}</p></div>'
+    message = prose(mismatch(reading, text) + _aside(constraint, text))
+    return f'<div class="dp-diagnostic dp-mismatch">{excerpt}<p><b>✗</b> {message}</p></div>'
 
 
 def mismatch(reading: Reading, text: str) -> str:

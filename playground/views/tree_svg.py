@@ -57,8 +57,8 @@ class _Drawing:
             token, numbers = map(html.escape, _label(branch))
             dashes = ' stroke-dasharray="5 3"' * (branch.option is not None)
             self.parts.append(
-                f'<path d="M{x},{middle}C{x + 14},{middle} {x + 4},{y} {x + 20},{y}H{self.lefts[depth + 1]}" fill="none" '
-                f'stroke="#0072b2" stroke-width="{1 + 4 * share * branch.masked_prob:.1f}"{dashes}/>'
+                f'<path d="M{x},{middle}C{x + 14},{middle} {x + 4},{y} {x + 20},{y}H{self.lefts[depth + 1]}" '
+                f'fill="none" stroke="#0072b2" stroke-width="{1 + 4 * share * branch.masked_prob:.1f}"{dashes}/>'
                 f'<text x="{x + 22}" y="{y - 6}"><tspan font-weight="bold">{token}</tspan> '
                 f'<tspan class="dp-share" fill="#667">{numbers}</tspan></text>'
             )

@@ -10,7 +10,7 @@ from tests import tiny
 @pytest.mark.parametrize("slices", [1, 3])
 def test_a_sliced_product_equals_the_plain_one(shape, slices):
     layer, rows = SlicedLinear(16, 12), torch.randn(*shape, 16)
-    layer.slices = slices
+    layer.sliced = layer.weight.view(slices, -1, 16)
     assert torch.allclose(layer(rows), torch.nn.functional.linear(rows, layer.weight, layer.bias), atol=1e-5)
 
 

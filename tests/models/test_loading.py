@@ -96,7 +96,8 @@ class FakeHub(http.server.BaseHTTPRequestHandler):
 
 def messages_from_hub(port, cache, names):
     """The client reads its address when it is imported, so this needs a process of its own."""
-    code = f"import playground as pg\nfor n in {names}:\n try: pg.load('test/' + n)\n except pg.PlaygroundError as e: print(e)"
+    code = f"import playground as pg\nfor n in {names}:\n"
+    code += " try: pg.load('test/' + n)\n except pg.PlaygroundError as e: print(e)"
     environment = os.environ | {
         "HF_ENDPOINT": f"http://127.0.0.1:{port}",
         "HF_HOME": str(cache),

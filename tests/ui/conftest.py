@@ -68,7 +68,7 @@ def serve():
 
 @pytest.fixture
 def visit(browser):
-    """Open an address in a fresh browser profile. No test may cause a script error, a dialog, a toast or a fetch from elsewhere."""
+    """Open an address in a fresh profile. A script error, dialog, toast or fetch from elsewhere fails the test."""
     contexts, faults = [], []
 
     def open_page(address, **options):

@@ -1,4 +1,4 @@
-"""Which tokens leave enough of a token budget to finish. Distance is counted in tokens, so no token is masked in vain."""
+"""Which tokens leave enough of a budget to finish. Distance is counted in tokens, so none is masked in vain."""
 
 from collections.abc import Iterator
 from math import ceil, inf
@@ -10,11 +10,11 @@ from playground.constraints.machine.token_table import TokenTable
 
 
 class TokenDistances:
-    """Finishing means reaching acceptance and writing an end token, which is free if dropped or if nothing else fits."""
+    """To finish is to accept and write an end token, which is free if dropped or if nothing else fits."""
 
     def __init__(self, table: TokenTable, end_is_dropped: bool = False) -> None:
         self.table, self.end_is_dropped = table, end_is_dropped
-        # What searches have proved so far: no way to finish is shorter than the first, and one is as short as the second.
+        # The bounds on the tokens needed from each position that searches have proved so far.
         self._at_least: dict[int, float] = {}
         self._at_most: dict[int, float] = {}
 

@@ -6,51 +6,28 @@ decoding gets there, by walking all tokens through the automaton at once.
 
 from functools import cached_property, lru_cache
 from math import inf
-from weakref import WeakKeyDictionary
 
 import numpy as np
-from numpy.typing import NDArray
 
 from playground.constraints.guide import Mask, Tokens
 from playground.constraints.machine.automaton import Automaton
+from playground.constraints.machine.token_trie import Ints, TokenTrie, token_bytes
 from playground.constraints.machine.utf8 import BETWEEN, Utf8Reader
 
-Ints = NDArray[np.int64]
 _CACHED_MASKS = 256
-
-
-class TokenBytes:
-    """A vocabulary's bytes in flat arrays, and what they can spell."""
-
-    def __init__(self, vocabulary: Tokens) -> None:
-        tokens = vocabulary.tokens
-        self.tokens, self.end_ids = tokens, list(vocabulary.end_ids)
-        self.data = np.frombuffer(b"".join(tokens), dtype=np.uint8)
-        lengths = np.fromiter(map(len, tokens), dtype=np.int64, count=len(tokens))
-        self.ends = np.cumsum(lengths)
-        self.starts = self.ends - lengths
-        self.longest = int(lengths.max(initial=1))
-        text_ids = np.flatnonzero(lengths)
-        first = self.data[self.starts[text_ids]]
-        self.starting_with = [text_ids[first == byte] for byte in range(256)]
-        self.single_bytes = np.isin(np.arange(256), self.data[self.starts[lengths == 1]])
-        self.used_bytes = np.bincount(self.data, minlength=256) > 0
-
-
-_token_bytes: WeakKeyDictionary[Tokens, TokenBytes] = WeakKeyDictionary()
 
 
 class TokenTable:
     def __init__(self, automaton: Automaton, vocabulary: Tokens) -> None:
-        if vocabulary not in _token_bytes:
-            _token_bytes[vocabulary] = TokenBytes(vocabulary)
-        self.automaton, self.bytes = automaton, _token_bytes[vocabulary]
+        self.automaton, self.bytes = automaton, token_bytes(vocabulary)
         self.reader = Utf8Reader.of(automaton.alphabet)
         self.nodes = len(self.reader.endings)
         self.mask = lru_cache(_CACHED_MASKS)(self._mask)
+        self._read_tokens = lru_cache(_CACHED_MASKS)(self._read_trie)
         self._can_finish: dict[int, bool] = {}
         self._successors: dict[int, list[int]] = {}
         self._by_single_bytes = _ByteDistances(automaton, self.reader, self.bytes.single_bytes)
+        self._is_doubtful = np.isinf(self._by_single_bytes.from_state)
 
     def state_of(self, position: int) -> int:
         return position // self.nodes
@@ -74,26 +51,33 @@ class TokenTable:
 
     def walk_tokens(self, position: int) -> tuple[Ints, Ints]:
         """The tokens whose bytes stay inside the automaton from here, and the position that each leads to."""
-        table, reader, dead = self.automaton.table, self.reader, len(self.automaton)
-        nothing = np.empty(0, np.int64)
-        ids = np.concatenate([nothing, *(self.bytes.starting_with[b] for b in self.next_bytes(position))])
-        offsets, ends = self.bytes.starts[ids], self.bytes.ends[ids]
-        states, nodes = (np.full(len(ids), part, np.int64) for part in divmod(position, self.nodes))
-        done_ids, done_positions = [nothing], [nothing]
-        while len(ids):  # one turn per byte offset, over the tokens that are neither finished nor dead
-            cells = nodes * 256 + self.bytes.data.take(offsets)
-            states = table.take(states * table.shape[1] + reader.symbol.take(cells)).astype(np.int64)
-            nodes, offsets = reader.next_node.take(cells).astype(np.int64), offsets + 1
-            alive, last = states != dead, offsets == ends
-            done, going = np.flatnonzero(alive & last), np.flatnonzero(alive & ~last)
-            done_ids.append(ids[done])
-            done_positions.append(states[done] * self.nodes + nodes[done])
-            ids, offsets, ends, states, nodes = (array.take(going) for array in (ids, offsets, ends, states, nodes))
-        return np.concatenate(done_ids), np.concatenate(done_positions)
+        table, dead = self.automaton.table, len(self.automaton)
+        state, node = divmod(position, self.nodes)
+        trie, symbols, last_nodes = self._read_tokens(node)
+        states = np.full(len(symbols), dead, dtype=np.intp)  # the automaton's state at each node of the trie
+        states[0] = state
+        for level in trie.levels:
+            states[level] = reached = table.take(states.take(trie.parents[level]) * table.shape[1] + symbols[level])
+            if reached.min() == dead:
+                break
+        last_states = states.take(trie.nodes)
+        alive = np.flatnonzero(last_states != dead)
+        return trie.ids.take(alive), last_states.take(alive) * self.nodes + last_nodes.take(alive)
+
+    def _read_trie(self, node: int) -> tuple[TokenTrie, Ints, Ints]:
+        """The class read at each node of the trie, and the reader's node after each token. No state affects these."""
+        trie = self.bytes.starting if node == BETWEEN else self.bytes.continuing
+        symbols, nodes = np.zeros_like(trie.parents), np.full_like(trie.parents, node)
+        for level in trie.levels:
+            cells = nodes.take(trie.parents[level]) * 256 + trie.labels[level]
+            symbols[level], nodes[level] = self.reader.symbol.take(cells), self.reader.next_node.take(cells)
+        return trie, symbols, nodes.take(trie.nodes)
 
     def _mask(self, position: int) -> Mask:
         ids, targets = self.walk_tokens(position)
-        stuck = [target for target in np.unique(targets).tolist() if not self.can_finish(target)]
+        states = targets // self.nodes
+        doubtful = targets[self._is_doubtful.take(states) | (targets != states * self.nodes)]
+        stuck = [target for target in set(doubtful.tolist()) if not self.can_finish(target)]
         mask = np.zeros(len(self.bytes.tokens), dtype=bool)
         mask[ids[~np.isin(targets, stuck)] if stuck else ids] = True
         mask[self.bytes.end_ids] = self.is_complete(position)

@@ -60,7 +60,8 @@ def _clause(leading: _Assertions, body: Expression, trailing: _Assertions, open_
     open_start = open_start and "start" not in starts
     before = ANY_TEXT if open_start else EMPTY
     after = EMPTY if not open_end or "end" in ends else optional(NEWLINE) if "dollar" in ends else ANY_TEXT
-    required, forbidden = [sequence(before, body, after)], []
+    required = [sequence(before, body, after)]
+    forbidden: list[Expression] = []
     for edge in leading:
         if isinstance(edge, Look) and edge.ahead and not open_start:
             (required if edge.positive else forbidden).append(_lookahead(edge))

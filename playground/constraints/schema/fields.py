@@ -90,7 +90,8 @@ class FieldMap:
     def named(self, path: tuple[str, ...] = (), above: frozenset[int] = frozenset()) -> dict[tuple[str, ...], Field]:
         """The fields that property names alone lead to, in the schema's order. Arrays and recursion are not entered."""
         nodes = [node for node in self._nodes_at(path) if id(node) not in above]
-        found = {path: self.fields[node[FIELD]] for node in nodes if FIELD in node}
+        here = [self.fields[node[FIELD]] for node in nodes if FIELD in node]
+        found = {path: here[0]} if here else {}
         for name in dict.fromkeys(name for node in nodes for name in node.get("properties", ())):
             found |= self.named((*path, name), above | {id(node) for node in nodes})
         return found

@@ -55,7 +55,7 @@ def _target(node: Node, definitions: dict[str, Node]) -> Node:
 
 
 def _close(node: Node, unclosed: dict[str, Node], entered: frozenset[str], is_part: bool = False) -> None:
-    """Forbid unlisted properties. The parts of an `allOf` are closed together, or each would forbid the others' names."""
+    """Forbid unlisted properties. An `allOf` is closed as a whole, or each part would forbid the others' names."""
     if is_part and "$ref" in node and node["$ref"] not in entered:
         entered |= {node["$ref"]}
         node.update(copy.deepcopy(_target({"$ref": node.pop("$ref")}, unclosed)))

@@ -18,10 +18,18 @@ _NOTES = {
     *("title", "description", "default", "examples", "deprecated", "readOnly", "writeOnly", "$vocabulary"),
     *("minContains", "maxContains", "contentEncoding", "contentMediaType", "contentSchema"),
 }
+_READ_IN_EVERY_DRAFT = {"const", "then", "else", "exclusiveMinimum", "exclusiveMaximum"}
 _TYPES = ["string", "integer", "number", "boolean", "null", "array", "object"]
 _TYPE_ALIASES = {
-    **{"str": "string", "text": "string", "int": "integer", "float": "number", "double": "number"},
-    **{"bool": "boolean", "none": "null", "list": "array", "dict": "object"},
+    "str": "string",
+    "text": "string",
+    "int": "integer",
+    "float": "number",
+    "double": "number",
+    "bool": "boolean",
+    "none": "null",
+    "list": "array",
+    "dict": "object",
 }
 _KEYWORD_ALIASES = {"min": "minimum", "max": "maximum", "regex": "pattern", "choices": "enum"}
 _BY_LOWER_CASE = {keyword.lower(): keyword for keyword in KEYWORDS} | _KEYWORD_ALIASES
@@ -86,7 +94,7 @@ def _explain(error: ValidationError) -> Finding:
         return Finding(
             "error", f"`{error.instance}` is not a JSON type. {advice}", pointer, False, replacement, f'Write "{meant}"'
         )
-    if error.validator == "type" and "object" in error.validator_value and isinstance(error.instance, str):
+    if error.validator == "type" and "object" in str(error.validator_value) and isinstance(error.instance, str):
         meant = _TYPE_ALIASES.get(error.instance, error.instance)
         if meant in _TYPES:
             replacement = json.dumps({"type": meant})
@@ -104,10 +112,10 @@ def _explain(error: ValidationError) -> Finding:
 
 
 def _suspicious(schema: Any, draft: str) -> Iterator[Finding]:
-    if isinstance(schema, dict) and schema.keys() - _NOTES and not KEYWORDS & schema.keys():
-        if not any(map(_near_miss, schema)):
-            yield _example_finding("warning", schema)
-            return
+    keys = set(schema) if isinstance(schema, dict) else set()
+    if keys - _NOTES and not keys & KEYWORDS and not any(map(_near_miss, keys)):
+        yield _example_finding("warning", schema)
+        return
     for pointer, node in subschemas(schema):
         for key in node:
             here = pointer_to(pointer, key)
@@ -116,9 +124,8 @@ def _suspicious(schema: Any, draft: str) -> Iterator[Finding]:
                 yield Finding(
                     "warning", message, here, True, None if meant in node else json.dumps(meant), f'Write "{meant}"'
                 )
-            elif key in KEYWORDS - {"const", "then", "else", "exclusiveMinimum", "exclusiveMaximum"}:
-                if key not in DRAFTS[draft].VALIDATORS:
-                    yield Finding("warning", f"`{key}` is not a keyword in {draft}, so it is ignored.", here, True)
+            elif key in KEYWORDS - _READ_IN_EVERY_DRAFT and key not in DRAFTS[draft].VALIDATORS:
+                yield Finding("warning", f"`{key}` is not a keyword in {draft}, so it is ignored.", here, True)
 
 
 def _near_miss(key: str) -> str | None:

@@ -53,7 +53,7 @@ class NormalForm:
         self.numbers: dict[int, str] = {}
         self.pending: list[tuple[Any, Any]] = []
         resolver = Registry().resolver_with_root(self.specification.create_resource(document.schema))
-        self.schema = self.define(document.schema, resolver) | {"$defs": {}}
+        self.schema: Node = self.define(document.schema, resolver) | {"$defs": {}}
         for target, its_resolver in self.pending:
             self.schema["$defs"][self.numbers[id(target)]] = self.node(target, its_resolver, entered=True)
 

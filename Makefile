@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint bench notebooks
+
+run: .venv/runtime
+	$(BIN)/python app.py $(ARGS)
+
+test: .venv/development
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: .venv/development
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: .venv/development
+	$(BIN)/python -m benchmarks.peers
+	$(BIN)/python -m benchmarks.scaling
+	$(BIN)/python -m benchmarks.page
+
+# Runs every lesson. With ARGS=--save their outputs are written back.
+notebooks: .venv/development
+	$(BIN)/python scripts/run_notebooks.py $(ARGS)
+
+.venv/runtime: requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -r requirements.txt -e .
+	touch $@
+
+.venv/development: .venv/runtime
+	$(BIN)/python -m pip install -r requirements.txt -e '.[dev]'
+	touch $@

@@ -1,0 +1,43 @@
+"""Our own time and memory at ten times the tokens, options and rows. A scripted model stands in, at almost no cost."""
+
+import time
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+
+import playground as pg
+from tests.support import Scripted
+
+
+class Instant(Scripted):
+    """Its logits don't depend on the text, so all the time measured is the library's."""
+
+    def logits(self, tokens, last=1):
+        return np.zeros((last, len(self.vocabulary)), dtype=np.float32)
+
+
+model = Instant(context_length=20_000)
+regex = pg.Regex("[ab]+c")
+WORK = {
+    "tokens": (500, lambda n: pg.generate(model, ">", regex, max_tokens=n)),
+    "options": (500, lambda n: pg.choices(model, ">", [f"option {i:04}" for i in range(n)])),
+    "rows": (500, lambda n: pg.score_table(model, pd.DataFrame({"x": range(n)}), "Row {x}", ["a", "b"])),
+}
+
+
+def cost(work, size):
+    started = time.perf_counter()
+    work(size)
+    seconds = time.perf_counter() - started
+    tracemalloc.start()
+    work(size)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return seconds, peak
+
+
+for name, (size, work) in WORK.items():
+    work(10)
+    (seconds, memory), (more_seconds, more_memory) = cost(work, size), cost(work, 10 * size)
+    print(f"{size} to {10 * size} {name}: time x{more_seconds / seconds:.1f}, memory x{more_memory / memory:.1f}")
