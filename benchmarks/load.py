@@ -11,7 +11,13 @@ from benchmarks.server import served
 from tests.support import SMOL
 
 CLIENTS, REQUESTS, DEADLINE = 30, 300, 600
-BAD = [("check", ["a(?R)b"]), ("generate", ["Hi", "(("]), ("generate", ["Hi", "((a{1000}){1000}){1000}("]), ("generate", ["x" * 9_000]), ("choices", ["Hi", ["a", "a"]])]
+BAD = [
+    ("check", ["a(?R)b"]),
+    ("generate", ["Hi", "(("]),
+    ("generate", ["Hi", "((a{1000}){1000}){1000}("]),
+    ("generate", ["x" * 9_000]),
+    ("choices", ["Hi", ["a", "a"]]),
+]
 DEFAULTS = {
     "generate": ["", None, None, False, 256, 0, 1, None, " But wait,", 0, False, ""],
     "choices": ["", [], "", "boundary", ""],
@@ -23,7 +29,9 @@ def call(address, endpoint, arguments, hang_up=False):
     """Gradio's plain HTTP protocol: post the arguments, then read the result as a stream of events."""
     body = json.dumps({"data": arguments + DEFAULTS[endpoint][len(arguments) :]}).encode()
     url = f"{address}gradio_api/call/{endpoint}"
-    with urllib.request.urlopen(urllib.request.Request(url, body, {"Content-Type": "application/json"}), timeout=DEADLINE) as posted:
+    with urllib.request.urlopen(
+        urllib.request.Request(url, body, {"Content-Type": "application/json"}), timeout=DEADLINE
+    ) as posted:
         event = json.load(posted)["event_id"]
     with urllib.request.urlopen(f"{url}/{event}", timeout=DEADLINE) as stream:
         if hang_up:
@@ -43,7 +51,11 @@ def request(address, number):
         options = [f"a{number}", f"b{number}"]
         return "right" if call(address, "choices", ["Pick one.", options])["best"] in options else "WRONG"
     run = call(address, "generate", [f"Ticket {number}?", f"{number}-[a-z]"])
-    return "right" if run["valid"] and run["text"].startswith(f"{number}-") and f"Ticket {number}?" in run["prompt"] else "WRONG"
+    return (
+        "right"
+        if run["valid"] and run["text"].startswith(f"{number}-") and f"Ticket {number}?" in run["prompt"]
+        else "WRONG"
+    )
 
 
 def timed(work, *arguments):
@@ -54,14 +66,25 @@ def timed(work, *arguments):
 with served("--public", "--model", SMOL) as (address, process, _), ThreadPoolExecutor(CLIENTS) as clients:
     call(address, "generate", ["Warm up.", "a"])
     _, alone = timed(call, address, "generate", ["Write about rivers.", "[a-z ]+~", None, False, 48])
-    same = [clients.submit(timed, call, address, "generate", ["Write about lakes.", "[a-z ]+~", None, False, 48]) for _ in range(CLIENTS)]
-    print(f"One run alone: {alone:.1f} s. The slowest of {CLIENTS} identical ones at once: {max(f.result()[1] for f in same):.1f} s")
+    same = [
+        clients.submit(timed, call, address, "generate", ["Write about lakes.", "[a-z ]+~", None, False, 48])
+        for _ in range(CLIENTS)
+    ]
+    print(
+        f"One run alone: {alone:.1f} s. The slowest of {CLIENTS} identical ones at once: "
+        f"{max(f.result()[1] for f in same):.1f} s"
+    )
     outcomes, waits, memory = Counter(), [], []
-    for done, (outcome, seconds) in enumerate(clients.map(lambda n: timed(request, address, n), range(REQUESTS), timeout=DEADLINE), 1):
+    for done, (outcome, seconds) in enumerate(
+        clients.map(lambda n: timed(request, address, n), range(REQUESTS), timeout=DEADLINE), 1
+    ):
         outcomes[outcome] += 1
         waits += [seconds] * (outcome == "right")
         memory += [f"{process.memory_info().rss / 1e9:.2f}"] * (done % 50 == 0)
-    print(f"{dict(outcomes)}; a good request took {statistics.median(waits):.1f} s at the median, {max(waits):.1f} s at most")
+    print(
+        f"{dict(outcomes)}; a good request took {statistics.median(waits):.1f} s at the median, "
+        f"{max(waits):.1f} s at most"
+    )
     print(f"Same process throughout: {process.is_running()}. GB after each 50 requests: {', '.join(memory)}")
     if outcomes["WRONG"]:
         raise SystemExit(1)

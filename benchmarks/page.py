@@ -13,7 +13,8 @@ LOOSE = r"[A-Za-z0-9 ,.'\n-]+~"
 PATTERNS = [r"\d{%d}-\d{4}", r"[A-Z][a-z]{1,%d}", r"[\w.]{1,%d}@\w+\.com", r"(yes|no){%d}(", r"(?=.*\d)\w{%d,20}"]
 TIME_TO_FEEDBACK = """pattern => new Promise(resolve => {
   const box = document.querySelector("#pattern textarea"), started = performance.now();
-  new MutationObserver(() => resolve(performance.now() - started)).observe(document.getElementById("below-trial"), {childList: true});
+  const observer = new MutationObserver(() => resolve(performance.now() - started));
+  observer.observe(document.getElementById("below-trial"), {childList: true});
   box.value = pattern;
   box.dispatchEvent(new Event("input", {bubbles: true}));
 })"""
@@ -40,13 +41,19 @@ def typing(page, title, counts):
     for pattern in (template % count for count in counts for template in PATTERNS):
         times.append(page.evaluate(TIME_TO_FEEDBACK, pattern))
         page.wait_for_timeout(300)
-    print(f"Feedback on typing, {title}: median {statistics.median(times):.0f} ms, slowest {max(times):.0f} ms", flush=True)
+    print(
+        f"Feedback on typing, {title}: median {statistics.median(times):.0f} ms, slowest {max(times):.0f} ms",
+        flush=True,
+    )
 
 
 with served() as (address, process, seconds), opened(address) as page:
     start_run(page)
     wait_for(page, ".dp-text")
-    print(f"First answer {seconds:.1f} s after starting; {process.memory_info().rss / 1e9:.2f} GB with the default model", flush=True)
+    print(
+        f"First answer {seconds:.1f} s after starting; {process.memory_info().rss / 1e9:.2f} GB with the default model",
+        flush=True,
+    )
 
 model = pg.load(SMOL)
 with served("--model", SMOL) as (address, _, _), opened(address) as page:
@@ -59,12 +66,20 @@ with served("--model", SMOL) as (address, _, _), opened(address) as page:
         page.evaluate("document.querySelector('.dp-text')?.remove(); document.getElementById('run').click()")
         wait_for(page, ".dp-text")
 
-    compare("64 tokens on the page, against pg.generate", on_the_page, lambda n: pg.generate(model, f"Write essay number {n}.", pg.Regex(LOOSE), 64), rounds=3)
+    compare(
+        "64 tokens on the page, against pg.generate",
+        on_the_page,
+        lambda n: pg.generate(model, f"Write essay number {n}.", pg.Regex(LOOSE), 64),
+        rounds=3,
+    )
     typing(page, "idle", [2, 3])
     field(page, "max-tokens").fill("1000")
     start_run(page, pattern=LOOSE)
     marks = [wait_for(page, f".dp-token[data-step='{step}']") for step in (50, 200)]
     typing(page, "while generating", [4, 5])
     marks += [wait_for(page, f".dp-token[data-step='{step}']") for step in (849, 999)]
-    print(f"1,000 tokens: {(marks[1] - marks[0]) / 0.15:.0f} ms a token early on, {(marks[3] - marks[2]) / 0.15:.0f} ms at the end")
+    print(
+        f"1,000 tokens: {(marks[1] - marks[0]) / 0.15:.0f} ms a token early on, "
+        f"{(marks[3] - marks[2]) / 0.15:.0f} ms at the end"
+    )
     print(f"One step through them: median {statistics.median(page.evaluate(TIME_TO_STEP)):.0f} ms to the next frame")

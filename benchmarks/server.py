@@ -21,7 +21,9 @@ def served(*flags):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     address, started = f"http://127.0.0.1:{port}/", time.perf_counter()
-    with subprocess.Popen([sys.executable, ROOT / "app.py", "--port", str(port), *flags], stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        [sys.executable, ROOT / "app.py", "--port", str(port), *flags], stdout=subprocess.DEVNULL
+    ) as process:
         try:
             for _ in range(600):
                 with suppress(OSError), urllib.request.urlopen(address):

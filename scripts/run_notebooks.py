@@ -16,7 +16,9 @@ def keep_small(cell):
     cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
     for data in (output.get("data", {}) for output in cell.outputs):
         if "text/html" in data:
-            data["text/html"] = re.sub(r'<(script|style)\b.*?</\1>| id="dp-\w+"', "", data["text/html"], flags=re.DOTALL).strip()
+            data["text/html"] = re.sub(
+                r'<(script|style)\b.*?</\1>| id="dp-\w+"', "", data["text/html"], flags=re.DOTALL
+            ).strip()
     if "opens-page" in cell.metadata.get("tags", ()):
         cell.outputs = []
 

@@ -47,7 +47,10 @@ def explain(text: str, constraint: Any, tokenizer: Any = None) -> Explanation:
     explanation = _judge(text, compiled)
     if tokenizer is None:
         return explanation
-    return replace(explanation, tokens=tuple(_tokens(text, compiled, as_tokenizer(tokenizer).vocabulary)))
+    # Up to its first fault the text is sound, even where decoding here would have ordered or escaped it otherwise.
+    sound = len(text) if explanation.valid else explanation.position if explanation.verdict != "wrapped" else 0
+    vocabulary = as_tokenizer(tokenizer).vocabulary
+    return replace(explanation, tokens=tuple(_tokens(text, compiled, vocabulary, sound or 0)))
 
 
 def _violation(constraint: Constraint, text: str) -> Violation | None:
@@ -150,7 +153,7 @@ def _offset_of(text: str, pointer: str) -> int | None:
 
 def _inner_parts(text: str, constraint: Constraint) -> Iterator[tuple[int, int, str]]:
     """Parts of the text that might be the answer itself, and what surrounds each."""
-    if fence := re.search(r"```[\w-]*[ \t]*\r?\n?(.*?)\r?\n?```", text, re.DOTALL):
+    if fence := re.search(r"```[\w-]*+[ \t]*+\r?+\n?+(.*?)\r?\n?```", text, re.DOTALL):
         yield *fence.span(1), "a code fence"
     if text != text.strip():
         yield len(text) - len(text.lstrip()), len(text.rstrip()), "white space"
@@ -181,13 +184,14 @@ def _inner_parts(text: str, constraint: Constraint) -> Iterator[tuple[int, int, 
                 return
 
 
-def _tokens(text: str, constraint: Constraint, vocabulary: Vocabulary) -> Iterator[ExplainedToken]:
+def _tokens(text: str, constraint: Constraint, vocabulary: Vocabulary, sound: int) -> Iterator[ExplainedToken]:
     """White space that the engine wouldn't write, but JSON allows, is passed over."""
     cursor, decoder = Cursor.start(constraint, 0, vocabulary), codecs.getincrementaldecoder("utf-8")()
-    has_left = False
+    has_left, offset = False, 0
     for token in vocabulary.spell(text.encode())[:_MOST_TOKENS]:
         data, guide = vocabulary.tokens[token], cursor.guide
         explained = ExplainedToken(token, decoder.decode(data), vocabulary.piece(token), None)
+        offset += len(explained.text)
         if has_left:
             yield explained
             continue
@@ -205,7 +209,9 @@ def _tokens(text: str, constraint: Constraint, vocabulary: Vocabulary) -> Iterat
                 cursor.written + content,
                 cursor.position and cursor.position.after(content),
             )
-        yield replace(explained, allowed=allowed, path=path, reason=reason)
+        yield (
+            explained if has_left and offset <= sound else replace(explained, allowed=allowed, path=path, reason=reason)
+        )
 
 
 def _without_layout(data: bytes, position: JsonPosition) -> bytes:

@@ -2,15 +2,21 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any
+from functools import reduce
+from operator import getitem
+from typing import Any, cast
 
-from playground.constraints.schema.fields import Field, option_label
+from playground.constraints.schema.fields import Field, FieldMap, option_label
 from playground.constraints.schema.subschemas import pointer_to
 from playground.decoding.choices import score_tree
 from playground.decoding.ends import CLOSING_QUOTE, DELIMITERS, json_ending
 from playground.decoding.option_tree import Spelling
 from playground.decoding.writer import Cursor, Writer
 from playground.results.scores import Scores
+
+_NUMERIC = b"-0123456789"
+# Values that no field is likely to list. A guide that takes one allows any string, or any number, at this place.
+_UNLISTED = ("\ue000", 987654321987, 0.123456789)
 
 
 @dataclass(frozen=True)
@@ -38,13 +44,31 @@ def find_field(writer: Writer, cursor: Cursor, token: int) -> ScoredField | None
         return None
     data = writer.vocabulary.tokens[token]
     for offset, byte in enumerate(data):
-        for field in fields.at(position.path) if position.starts_value(byte) else ():
-            lead, written = data[:offset], [(option, _json(option)) for option in field.options]
-            options = [o for o, text in written if cursor.guide.read(lead + text).accepted == len(lead + text)]
-            if any(_json(option)[0] == byte for option in options):
-                return _score(writer, token, position.path, lead, Field(field.result, tuple(options)))
+        if position.starts_value(byte) and (field := _field_at(fields, position.path, cursor, data[: offset + 1])):
+            return _score(writer, token, position.path, data[:offset], field)
         position = position.after(data[offset : offset + 1])
     return None
+
+
+def _field_at(fields: FieldMap, path: tuple[str | int, ...], cursor: Cursor, begun: bytes) -> Field | None:
+    """All the options that the guide allows here, unless the value begun could also be one that no field lists."""
+
+    def is_allowed(value: Any) -> bool:
+        text = begun[:-1] + _json(value)
+        return cursor.guide.read(text).accepted == len(text)
+
+    def is_of_kind_begun(value: Any) -> bool:
+        return _json(value)[0] == begun[-1] or (_json(value)[0] in _NUMERIC and begun[-1] in _NUMERIC)
+
+    here = fields.at(path)
+    options = {option_label(o): o for field in here for o in field.options if is_allowed(o)}
+    if not any(map(is_of_kind_begun, options.values())):
+        return None
+    rivals = [value for value in (*fields.listed_at(path), *_UNLISTED) if option_label(value) not in options]
+    if any(is_of_kind_begun(value) and is_allowed(value) for value in rivals):
+        return None
+    results = {field.result for field in here}
+    return Field(results.pop() if len(results) == 1 else "distribution", tuple(options.values()))
 
 
 def _json(option: Any) -> bytes:
@@ -74,13 +98,15 @@ def _score(writer: Writer, token: int, path: tuple[str | int, ...], lead: bytes,
 def with_distributions(value: Any, fields: list[ScoredField]) -> Any:
     """The parsed document, with each probability field's distribution or mean in place of the option written."""
     root = [value]
-    for scored in fields:
-        if scored.field.result == "option":
-            continue
-        parent: Any = root
+    # If a key is written twice, only its last value survives parsing.
+    for scored in {field.path: field for field in fields}.values():
         *above, last = (0, *scored.path)
-        for key in above:
-            parent = parent[key]
+        try:
+            parent = reduce(getitem, above, cast(Any, root))
+            if scored.field.result == "option" or parent[last] not in scored.field.options:
+                continue
+        except (LookupError, TypeError):
+            continue
         pairs = zip(scored.scores.options, scored.field.options, strict=True)
         ranked = [
             {"prob": score.prob, "choice": option} for score, option in sorted(pairs, key=lambda p: -p[0].logprob)

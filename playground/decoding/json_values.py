@@ -11,8 +11,8 @@ from playground.results.trace import Cause
 class ValueRules:
     """Outside JSON, and in a schema with no probability field, it leaves every pick to the writer."""
 
-    def __init__(self, writer: Writer, scored: list[ScoredField]) -> None:
-        self.writer, self.scored = writer, scored
+    def __init__(self, writer: Writer, scored: list[ScoredField], notes: list[str]) -> None:
+        self.writer, self.scored, self.notes = writer, scored, notes
         self.owed: list[int] = []
         """What is left to write of a field's best option."""
         self._in_field = False
@@ -36,7 +36,10 @@ class ValueRules:
     def _can_go_on(self, menu: Menu) -> bool:
         """The best option is given up if it would not fit in the budget."""
         if self.owed and not menu.distribution.mask[self.owed[0]]:
-            self.owed, self._in_field = [], False
+            self.owed, self._in_field, field = [], False, self.scored[-1]
+            self.notes.append(
+                f"The best option for {field.pointer or '/'}, `{field.scores.best}`, did not fit in the budget."
+            )
         return bool(self.owed)
 
     def count(self, cursor: Cursor) -> None:

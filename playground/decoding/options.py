@@ -54,17 +54,20 @@ def _text(option: Any) -> str:
 
 def read_options(text: str, case_variants: bool = False) -> Spellings:
     """Options typed one to a line, as a comma list, or as a range such as `1-10`."""
+    if len(text) > current_limits().text_chars:
+        raise PlaygroundError(past_limit(f"The options have {len(text):,} characters", "text_chars"))
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     lines = [line.strip() for line in text.lstrip("\ufeff").splitlines() if line.strip()]
     options: Iterable[Any] = lines
     if len(lines) == 1 and (bounds := _RANGE.fullmatch(lines[0])):
         first, last = int(bounds[1]), int(bounds[2])
-        options = range(first, last + 1) if first <= last else range(first, last - 1, -1)
+        width = len(bounds[1]) if bounds[1].startswith("0") else 1
+        numbers = range(first, last + 1) if first <= last else range(first, last - 1, -1)
+        options = (f"{number:0{width}}" for number in numbers)
     elif len(lines) == 1:
-        line = lines[0][1:-1] if re.fullmatch(r"\[.*,.*\]", lines[0]) else lines[0]
+        line = lines[0][1:-1] if lines[0][0] + lines[0][-1] == "[]" and "," in lines[0] else lines[0]
         quote = "'" if line.startswith("'") else '"'
-        cells = next(
-            csv.reader([line.rstrip(", ")[: csv.field_size_limit()]], skipinitialspace=True, quotechar=quote), []
-        )
+        cells = next(csv.reader([line.rstrip(", ")], skipinitialspace=True, quotechar=quote), [])
         options = [cell.strip() for cell in cells]
     spellings = as_spellings(options)
     return _with_case_variants(spellings) if case_variants else spellings

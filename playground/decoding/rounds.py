@@ -19,12 +19,15 @@ def decode(run: Run) -> Iterator[None]:
     limit = len(writer.steps) + run.room.answer
     for attempt in range(tries + 1):
         cursor = run.cursor(settings.constraint_of(attempt))
+        reason: FinishReason = "max_tokens"
+        injection_fits = not attempt or len(writer.steps) + len(run.injection) <= limit
         if attempt:
             writer.round += 1
             run.fields = []
             yield from writer.inject(run.injection[: limit - len(writer.steps)], "continuation")
         had_room = len(writer.steps) < limit
-        reason = yield from _answer(run, cursor, attempt, limit, may_end=attempt == tries)
+        if injection_fits:
+            reason = yield from _answer(run, cursor, attempt, limit, may_end=attempt == tries)
         run.close_round(cursor, reason == "complete", probe=had_room and not settings.thinking)
         if reason == "complete" and attempt < tries and len(writer.steps) >= limit:
             reason = "max_tokens"
@@ -37,7 +40,7 @@ def decode(run: Run) -> Iterator[None]:
 def _answer(run: Run, cursor: Cursor, attempt: int, limit: int, may_end: bool) -> Generator[None, None, FinishReason]:
     """One round under one constraint: mask, pick, advance, until the model picks an end token."""
     writer, vocabulary = run.writer, run.model.vocabulary
-    values = ValueRules(writer, run.fields)
+    values = ValueRules(writer, run.fields, run.notes)
     while (tokens_left := limit - len(writer.steps)) > 0:
         if not may_end and writer.only_end_is_left(cursor.guide):
             return "complete"

@@ -70,7 +70,7 @@ class Run:
         if finished and cursor.position is not None:
             try:
                 self.value = with_distributions(parse_json(text), self.fields)
-            except (ValueError, RecursionError):  # a number too long, or nesting too deep, for Python's reader
+            except (ValueError, OverflowError, RecursionError):  # a number too large, or nesting too deep
                 self.notes.append("Python can't read this JSON, so the run has no value.")
 
     def _is_valid(self, constraint: Constraint, text: str) -> bool:

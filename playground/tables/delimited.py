@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from playground.errors import PlaygroundError
-from playground.tables.table import NumberedRows, Table, filled, header_index, holds, to_table
+from playground.tables.table import NumberedRows, Source, Table, filled, header_index, holds, to_table
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _NO_SEPARATOR = "\x1f"
@@ -42,12 +42,13 @@ def decode_text(data: bytes, name: str) -> str:
     )
 
 
-def read_delimited(text: str, wanted: Sequence[str], name: str) -> Table:
+def read_delimited(text: str, source: Source) -> Table:
+    name = source.name
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     if declared := re.match(r'"?sep=(.)"?(?=[\r\n])', text):
         separator, text = declared[1], text[declared.end() :]
     else:
-        separator = _separator(text, wanted, name)
+        separator = _separator(text, source.wanted, name)
     try:
         rows = _rows(text, separator, strict=True)
     except PlaygroundError as error:
@@ -59,7 +60,13 @@ def read_delimited(text: str, wanted: Sequence[str], name: str) -> Table:
             for number, line in enumerate(re.split(r"\r\n?|\n", text), 1)
             if line.strip()
         ]
-    return to_table(rows, wanted, name, ragged_is_error=True)
+    for line, row in rows if separator == "\t" else ():
+        if any(len(row) > 1 and "\n" in cell and cell.count("\t") >= (len(row) - 1) * cell.count("\n") for cell in row):
+            raise PlaygroundError(
+                f"{name} is ambiguous: the quote at line {line} may open one long cell, or be plain text above "
+                "more rows. Save the file as CSV or xlsx."
+            )
+    return to_table(rows, source, ragged_is_error=True)
 
 
 def _rows(text: str, separator: str, strict: bool, limit: int | None = None) -> NumberedRows:

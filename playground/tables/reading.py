@@ -10,35 +10,38 @@ from typing import Any
 from playground.errors import PlaygroundError
 from playground.limits import current_limits, past_limit
 from playground.tables.delimited import decode_text, read_delimited
-from playground.tables.table import Table
+from playground.tables.table import Source, Table
 
 
-def read_table(path: str | os.PathLike[str], wanted: Sequence[str] = (), sheet: str | None = None) -> Table:
-    """`wanted` names columns known to be there. They tell the header from a title, and settle the separator."""
-    source = Path(path)
+def read_table(
+    path: str | os.PathLike[str], wanted: Sequence[str] = (), sheet: str | None = None, limit: str = "file_megabytes"
+) -> Table:
+    """`wanted` names columns known to be there, and `limit` names the limit on the file's size."""
+    file = Path(path)
+    source = Source(file.name, wanted, getattr(current_limits(), limit))
     try:
-        if (size := source.stat().st_size) > current_limits().file_megabytes * 10**6:
-            raise PlaygroundError(past_limit(f"{source.name} has {size / 1e6:,.0f} MB", "file_megabytes"))
-        data = source.read_bytes()
+        if (size := file.stat().st_size) > source.megabytes * 10**6:
+            raise PlaygroundError(past_limit(f"{source.name} has {size / 1e6:,.0f} MB", limit))
+        data = file.read_bytes()
     except OSError as error:
         raise PlaygroundError(f"{source.name} can't be read: {error.strerror}.") from error
     if data.startswith(b"PK\x03\x04"):
         from playground.tables.workbook import read_workbook
 
-        return read_workbook(data, wanted, source.name, sheet)
+        return read_workbook(data, source, sheet)
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise PlaygroundError(f"{source.name} is an old or password-protected Excel file. Save it as xlsx or CSV.")
     text = decode_text(data, source.name)
-    if re.match(r'\s*(\[\s*)?\{\s*"', text) or source.suffix.lower() in (".jsonl", ".ndjson", ".json"):
-        return _read_records(text, source.name)
-    return read_delimited(text, wanted, source.name)
+    if re.match(r'\s*(\[\s*)?\{\s*"', text) or file.suffix.lower() in (".jsonl", ".ndjson", ".json"):
+        return _read_records(text, source)
+    return read_delimited(text, source)
 
 
 class _Number(str):
     """A JSON number in the spelling that it came in: `1.50` stays `1.50`."""
 
 
-def _read_records(text: str, name: str) -> Table:
+def _read_records(text: str, source: Source) -> Table:
     """One object after another: a line each, spread over lines, or in one array."""
     decoder, between = (
         json.JSONDecoder(parse_float=_Number, parse_int=_Number, parse_constant=_Number),
@@ -57,11 +60,14 @@ def _read_records(text: str, name: str) -> Table:
         except (ValueError, RecursionError) as error:
             fault = f"is not valid JSON ({getattr(error, 'msg', 'it is nested too deeply')})"
         if fault:
-            raise PlaygroundError(f"The record at line {text.count(chr(10), 0, gap.end()) + 1} of {name} {fault}.")
+            raise PlaygroundError(
+                f"The record at line {text.count(chr(10), 0, gap.end()) + 1} of {source.name} {fault}."
+            )
         records += value if isinstance(value, list) else [value]
     if not any(records):
-        raise PlaygroundError(f"{name} is empty.")
+        raise PlaygroundError(f"{source.name} is empty.")
     columns = list(dict.fromkeys(key for record in records for key in record))
+    source.check_cells(len(columns) * len(records))
     return Table(columns, [[_cell(record.get(column)) for column in columns] for record in records])
 
 

@@ -25,6 +25,20 @@ class Table:
         return hashlib.sha256(json.dumps([self.columns, self.rows]).encode()).hexdigest()
 
 
+@dataclass(frozen=True)
+class Source:
+    """A file being read. `wanted` names columns known to be there, which tell the header from a title."""
+
+    name: str
+    wanted: Sequence[str]
+    megabytes: int
+
+    def check_cells(self, count: int) -> None:
+        """A small file can describe a huge, mostly empty table. It may have as many cells as a full file could."""
+        if count > (most := self.megabytes * 10**6 // 2):
+            raise PlaygroundError(f"{self.name} has too many cells, counting the empty ones; the limit is {most:,}.")
+
+
 def filled(row: Row) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
@@ -37,17 +51,19 @@ def header_index(rows: NumberedRows, wanted: Sequence[str]) -> int:
     """The top row that names the wanted columns. If none does, the first that is not a lone title."""
     top = [row for _, row in rows[:_HEADER_WITHIN]]
     if naming := [index for index, row in enumerate(top) if wanted and holds(row, wanted)]:
-        # A cell of data may equal its column's name, so only a title, alone on its row, gives way to a later match.
-        return next((index for index in naming if filled(top[index]) > 1), naming[0])
+        # A cell of data may equal its column's name, so only a title gives way to a later match.
+        is_title = naming[1:2] == [naming[0] + 1] and rows[naming[1]][0] > rows[naming[0]][0] + 1
+        return next((index for index in naming if filled(top[index]) > 1), naming[is_title])
     widest = max(map(filled, top))
     return next(index for index, row in enumerate(top) if filled(row) >= min(2, widest))
 
 
-def to_table(rows: NumberedRows, wanted: Sequence[str], name: str, ragged_is_error: bool) -> Table:
+def to_table(rows: NumberedRows, source: Source, ragged_is_error: bool) -> Table:
     """`rows` holds no blank ones. In delimited text, a row longer than the header means a stray delimiter."""
+    name = source.name
     if not rows:
         raise PlaygroundError(f"{name} is empty.")
-    start = header_index(rows, wanted)
+    start = header_index(rows, source.wanted)
     header, body = (
         rows[start][1],
         [(line, row) for line, row in rows[start + 1 :] if row != rows[start][1] or len(row) == 1],
@@ -60,8 +76,8 @@ def to_table(rows: NumberedRows, wanted: Sequence[str], name: str, ragged_is_err
             )
     if not body:
         raise PlaygroundError(f"{name} has a header but no rows.")
-    width = max(len(row) for row in [header, *(row for _, row in body)])
-    padded = [row + [""] * (width - len(row)) for row in [header, *(row for _, row in body)]]
-    used = [column for column in range(width) if any(row[column].strip() for row in padded)]
-    columns, *cells = [[row[column] for column in used] for row in padded]
+    kept = [header, *(row for _, row in body)]
+    used = sorted({column for row in kept for column, cell in enumerate(row) if cell.strip()})
+    source.check_cells(len(used) * len(kept))
+    columns, *cells = [[row[column] if column < len(row) else "" for column in used] for row in kept]
     return Table(columns, cells)

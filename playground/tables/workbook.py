@@ -5,21 +5,19 @@ import io
 import re
 import warnings
 import zipfile
-from collections.abc import Sequence
 from typing import Any
 
 import openpyxl
 
 from playground.errors import PlaygroundError
-from playground.limits import current_limits, past_limit
-from playground.tables.table import NumberedRows, Table, filled, header_index, holds, to_table
+from playground.tables.table import NumberedRows, Source, Table, filled, header_index, holds, to_table
 
 # XML spends about this many bytes on each byte of a cell.
 _MARKUP = 5
 
 
-def read_workbook(data: bytes, wanted: Sequence[str], name: str, sheet: str | None) -> Table:
-    sheets = _sheets(data, name)
+def read_workbook(data: bytes, source: Source, sheet: str | None) -> Table:
+    name, wanted, sheets = source.name, source.wanted, _sheets(data, source)
     if sheet is not None:
         if sheet not in sheets:
             raise PlaygroundError(f"{name} has no sheet {sheet!r} with data. It has {', '.join(map(repr, sheets))}.")
@@ -30,30 +28,29 @@ def read_workbook(data: bytes, wanted: Sequence[str], name: str, sheet: str | No
             f"{name} is ambiguous: the sheets {fitting[0]!r} and {fitting[1]!r} both fit. Name the sheet to score."
         )
     rows = sheets[fitting[0]] if fitting else max(sheets.values(), key=len, default=[])
-    return to_table(rows, wanted, name, ragged_is_error=False)
+    return to_table(rows, source, ragged_is_error=False)
 
 
-def _sheets(data: bytes, name: str) -> dict[str, NumberedRows]:
+def _sheets(data: bytes, source: Source) -> dict[str, NumberedRows]:
+    sheets: dict[str, NumberedRows] = {}
     try:
         unpacked = sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(data)).infolist())
-        if unpacked <= _MARKUP * current_limits().file_megabytes * 10**6:
-            with warnings.catch_warnings(action="ignore"):
-                book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-                found = {page.title: _rows(page) for page in book.worksheets if page.sheet_state == "visible"}
-            return {title: rows for title, rows in found.items() if rows}
+        if unpacked > (most := _MARKUP * source.megabytes) * 10**6:
+            raise PlaygroundError(f"{source.name} unpacks to {unpacked / 1e6:,.0f} MB; the limit is {most:,}.")
+        with warnings.catch_warnings(action="ignore"):
+            book, cells = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True), 0
+            pages: list[Any] = [page for page in book.worksheets if page.sheet_state == "visible"]
+            for page in pages:
+                page.reset_dimensions()  # some programs record a wrong size, which would cut the sheet short
+                for number, row in enumerate(page.iter_rows(), 1):
+                    source.check_cells(cells := cells + len(row) + 1)
+                    if filled(texts := [_shown(cell) for cell in row]):
+                        sheets.setdefault(page.title, []).append((number, texts))
+    except PlaygroundError:
+        raise
     except Exception as error:  # zipfile, the XML parser and openpyxl each have errors of their own
-        raise PlaygroundError(
-            f"{name} is damaged, or is not an xlsx workbook. Save it again as xlsx or CSV."
-        ) from error
-    raise PlaygroundError(
-        past_limit(f"{name} unpacks to about {unpacked / _MARKUP / 1e6:,.0f} MB of cells", "file_megabytes")
-    )
-
-
-def _rows(page: Any) -> NumberedRows:
-    page.reset_dimensions()  # some programs record a wrong size, which would cut the sheet short
-    rows = ((number, [_shown(cell) for cell in row]) for number, row in enumerate(page.iter_rows(), 1))
-    return [(number, row) for number, row in rows if filled(row)]
+        raise PlaygroundError(f"{source.name} is damaged, or is not an xlsx workbook. Save it again as CSV.") from error
+    return sheets
 
 
 def _shown(cell: Any) -> str:

@@ -149,10 +149,8 @@ class BatchTab:
             raise PlaygroundError("Choose a file first.")
         options = read_options(request.options, request.case_variants) if request.kind == "Options" else None
         job = Job.of(request.template, options, None if options else request.schema, prefix=unescaped(request.prefix))
-        table, policy = (
-            read_table(request.path, field_names(job.template), request.sheet.strip() or None),
-            self.service.policy,
-        )
+        policy = self.service.policy
+        table = read_table(request.path, field_names(job.template), request.sheet.strip() or None, policy.file_limit)
         used = Template.over(job.template, table.columns).columns
         policy.check("rows", len(table.rows), "public_rows")
         policy.check_options(options or {})

@@ -70,11 +70,10 @@ def serve(model: str, host: str | None, port: int | None, public: bool, wait: bo
 
 
 def launch(service: Service, host: str, port: int | None) -> gr.Blocks:
-    limits = current_limits()
     # By default Gradio rebuilds a table of all past events, for a monitoring page that is off, after every event.
     os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(10**9))
     page = build_page(service)
-    megabytes = limits.public_megabytes if service.policy.public else limits.file_megabytes
+    megabytes = getattr(current_limits(), service.policy.file_limit)
     try:
         page.launch(
             server_name=host,

@@ -22,6 +22,10 @@ class Policy:
     def models(self) -> list[str]:
         return list(dict.fromkeys([self.default_model, *LISTED_MODELS]))
 
+    @property
+    def file_limit(self) -> str:
+        return "public_megabytes" if self.public else "file_megabytes"
+
     def check_model(self, name: str, dtype: str) -> None:
         if self.public and (name not in self.models or dtype != "float32"):
             raise PlaygroundError(
@@ -46,13 +50,15 @@ class Policy:
         if continuation := settings.continuation:
             texts += [continuation.text, continuation.probe_prefix]
             self.check_options(continuation.probe or {})
+        before_answer = 0
         if thinking := settings.thinking:
-            texts += [thinking.answer_prefix, thinking.end or ""]
+            # Injected text takes at most a token a byte.
+            before_answer = thinking.max_tokens + len((thinking.answer_prefix + (thinking.end or "")).encode())
         self.check_texts(*texts)
-        self.check("tokens", settings.max_tokens + (thinking.max_tokens if thinking else 0), "public_tokens")
+        self.check("tokens", settings.max_tokens + before_answer, "public_tokens")
         self.check_constraint(settings.constraint)
         self.check_constraint(continuation.constraint if continuation else None)
 
     def check_constraint(self, constraint: Constraint | None) -> None:
-        fields = constraint and constraint.fields
-        self.check("options", sum(len(field.options) for field in fields.fields) if fields else 0, "public_options")
+        fields = constraint.fields.fields if constraint and constraint.fields else ()
+        self.check_options({str(number): list(map(str, field.options)) for number, field in enumerate(fields)})

@@ -18,7 +18,8 @@ from playground.ui.service import Service, Visitor, message_for
 from playground.ui.sharing import SharedRun
 from playground.views.feed import Feed, Message, end_message, explanation_messages, trace_messages
 
-_SECONDS_BETWEEN_UPDATES = 0.25
+# Each update costs the server and the browser time that the model could use, when they share a small machine.
+_SECONDS_BETWEEN_UPDATES = 0.5
 
 
 def notice(text: str, is_error: bool = False) -> str:

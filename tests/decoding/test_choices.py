@@ -145,6 +145,7 @@ def test_bad_options_get_a_clear_message(options, cause):
     ("typed", "options"),
     [
         ("1-3", ["1", "2", "3"]),
+        ("09-10", ["09", "10"]),
         ("-1 to 1", ["-1", "0", "1"]),
         ("yes, no,", ["yes", "no"]),
         ('"a, b", c', ["a, b", "c"]),

@@ -3,7 +3,7 @@ import json
 import pytest
 
 import playground as pg
-from tests.support import PERSON, SMOL
+from tests.support import PERSON, SMOL, Scripted
 
 ADA = {"name": "Ada", "age": 36, "is_student": False}
 PRETTY = json.dumps(ADA, indent=4)
@@ -75,3 +75,13 @@ def test_layout_that_the_engine_would_not_write_is_passed_over(smol):
     assert "".join(t.text for t in tokens) == PRETTY
     assert all(t.reason is None for t in tokens)
     assert tokens[-1].path[-1] in pg.JsonSchema(PERSON).automaton.accepting
+
+
+def test_no_token_of_a_valid_output_is_called_blocked():
+    tokens = pg.explain(json.dumps(dict(reversed(ADA.items()))), PERSON, Scripted()).tokens
+    assert [t.reason for t in tokens] == [None] * len(tokens)
+
+
+@pytest.mark.parametrize(("text", "verdict"), [("19.99", "valid"), ("19.995", "invalid"), ("1e999", "invalid")])
+def test_numbers_are_judged_as_decimals(text, verdict):
+    assert pg.explain(text, {"type": "number", "multipleOf": 0.01}).verdict == verdict

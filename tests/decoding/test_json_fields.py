@@ -111,3 +111,26 @@ def test_jsonformer_closes_values_at_its_limits(monkeypatch, capsys):
     limits = {"max_array_length": 2, "max_number_tokens": 3, "max_string_token_length": 4}
     assert pg.Jsonformer(None, None, schema, "Go", debug=True, **limits)() == {"s": "1111", "n": 111, "a": [111, 111]}
     assert "/a/1" in capsys.readouterr().out
+
+
+def test_the_fields_of_several_branches_are_scored_together():
+    schema = {"anyOf": [object_of(k=field("a", "b")), object_of(k=field("c", "d"))]}
+    trace = pg.generate(saying(['{"k":"', "d", '"}']), ">", pg.JsonSchema(schema))
+    assert (trace.text, len(trace.value["k"])) == ('{"k":"d"}', 4)
+
+
+@pytest.mark.parametrize("rival", [{"type": "string"}, {"const": "hi"}])
+def test_a_field_does_not_take_over_a_value_that_another_branch_allows(rival):
+    trace = pg.generate(saying(['"', "hi", '"']), ">", pg.JsonSchema({"anyOf": [field("x", "y"), rival]}))
+    assert (trace.value, trace.choices) == ("hi", {})
+
+
+def test_a_key_written_twice_keeps_its_last_value():
+    schema = {"type": "object", "additionalProperties": {"type": "array", "items": field(1)}}
+    assert pg.generate(saying(list('{"a":[1],"a":[]}')), ">", pg.JsonSchema(schema)).value == {"a": []}
+
+
+def test_a_best_option_that_does_not_fit_the_budget_is_noted():
+    trace = pg.generate(saying(list('"certainly"')), ">", field("certainly", "no"), max_tokens=5, finish_in_budget=True)
+    assert (trace.text, trace.valid) == ('"no"', True)
+    assert "`certainly`, did not fit" in trace.notes[0]

@@ -141,3 +141,8 @@ class TestFinishInBudget:
     def test_it_says_when_it_cannot_work(self, constraint, cause):
         with pytest.raises(pg.PlaygroundError, match=cause):
             pg.generate(Scripted(), ">", constraint, max_tokens=8, finish_in_budget=True)
+
+
+def test_a_cut_injection_is_never_complete_even_if_the_next_round_may_be_empty():
+    trace = pg.generate(Scripted(), ">", pg.Regex("a"), 3, continuation=pg.Continuation("xyz!", 1, pg.Regex("")))
+    assert (trace.text, trace.finish_reason) == ("axy", "max_tokens")

@@ -130,3 +130,17 @@ def test_a_template_fills_its_fields_and_leaves_all_other_braces():
 def test_a_template_that_does_not_fit_the_table_says_why(text, cause):
     with pytest.raises(pg.PlaygroundError, match=cause):
         Template.over(text, ["Text", "TEXT"])
+
+
+def test_a_title_with_the_only_columns_name_is_not_the_header(read):
+    assert read("Review\n\nreview\ngood\n") == Table(["review"], [["good"]])
+
+
+def test_a_tsv_whose_quotes_would_swallow_rows_is_ambiguous(read):
+    with pytest.raises(pg.PlaygroundError, match="quote at line 2"):
+        read('id\treview\n1\t"Great\n2\tok\n3\tbad"\n')
+
+
+def test_a_small_file_that_describes_a_huge_table_is_refused(read):
+    with pytest.raises(pg.PlaygroundError, match="too many cells"):
+        read("".join(f'{{"k{n}": 1}}\n' for n in range(2_000)), limit="public_megabytes")

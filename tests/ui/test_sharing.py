@@ -65,3 +65,15 @@ def test_recent_values_are_bounded_by_weight():
     for key in ("aa", "bb", "aa", "cc"):
         recent.get(key) or recent.put(key, key)
     assert [recent.get(key) for key in ("aa", "bb", "cc")] == ["aa", None, "cc"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"thinking": pg.Thinking(0, 1, None, "x" * 600)},
+        {"constraint": pg.JsonSchema({"type": "p_enum", "values": ["a" * 4_500, "b" * 4_500]})},
+    ],
+)
+def test_public_limits_also_count_injected_text_and_the_options_in_a_schema(change):
+    with pytest.raises(pg.PlaygroundError, match="This public server"):
+        Policy(public=True).check_settings(replace(SETTINGS, **change))

@@ -1,7 +1,10 @@
 """A schema that has passed its metaschema, and the independent verdict of `jsonschema` on a text."""
 
 import json
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any
 
 import jsonschema
@@ -38,11 +41,14 @@ class Document:
 
     def validator(self) -> Any:
         # An explicit, empty registry keeps jsonschema from fetching a `$ref`.
-        return DRAFTS[self.draft](self.schema, registry=Registry(), format_checker=DRAFTS["2020-12"].FORMAT_CHECKER)
+        kind = jsonschema.validators.extend(DRAFTS[self.draft], {"multipleOf": _multiple_of})
+        return kind(self.schema, registry=Registry(), format_checker=DRAFTS["2020-12"].FORMAT_CHECKER)
 
     def violation(self, text: str) -> Violation | None:
         try:
             value = parse_json(text)
+        except OverflowError as error:
+            return Violation(str(error), keyword="type")
         except (ValueError, RecursionError) as error:
             return Violation(f"It is not JSON: {error}")
         if (found := best_match(self.validator().iter_errors(value))) is None:
@@ -54,4 +60,15 @@ def parse_json(text: str) -> Any:
     def refuse(constant: str) -> None:
         raise ValueError(f"{constant} is not a JSON number")
 
-    return json.loads(text, parse_constant=refuse)
+    def finite(number: str) -> float:
+        if math.isinf(float(number)):
+            raise OverflowError(f"{number[:40]} is too large a number to read")
+        return float(number)
+
+    return json.loads(text, parse_constant=refuse, parse_float=finite)
+
+
+def _multiple_of(validator: Any, step: float, value: Any, _: Any) -> Iterator[jsonschema.ValidationError]:
+    """In decimals, as the standard says. jsonschema divides floats, and finds that 19.99 is no multiple of 0.01."""
+    if validator.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
+        yield jsonschema.ValidationError(f"{value!r} is not a multiple of {step}")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from playground.constraints.schema.metaschema import Finding
-from playground.constraints.schema.subschemas import FIELD, Node, pointer_to, subschemas
+from playground.constraints.schema.subschemas import FIELD, Node, pointer_to, with_referenced
 from playground.limits import Limits, past_limit
 
 _LISTED_IN = {"choice_probs": "enum", "p_enum": "values", "enum": "values"}
@@ -23,7 +23,7 @@ class Field:
 def expand_fields(schema: Any, limits: Limits) -> tuple[dict[str, Field], list[Finding]]:
     """Rewrite each probability field, in place, as a standard schema. Returns the fields by pointer."""
     fields, findings = {}, []
-    for pointer, node in subschemas(schema):
+    for pointer, node in with_referenced(schema):
         kind = node.get("type")
         if kind not in ("p_integer", *_LISTED_IN):
             continue
@@ -86,6 +86,10 @@ class FieldMap:
 
     def at(self, path: tuple[str | int, ...]) -> list[Field]:
         return [self.fields[node[FIELD]] for node in self._nodes_at(path) if FIELD in node]
+
+    def listed_at(self, path: tuple[str | int, ...]) -> list[Any]:
+        """The values of every enum that may stand at this place."""
+        return [value for node in self._nodes_at(path) for value in node.get("enum", ())]
 
     def named(self, path: tuple[str, ...] = (), above: frozenset[int] = frozenset()) -> dict[tuple[str, ...], Field]:
         """The fields that property names alone lead to, in the schema's order. Arrays and recursion are not entered."""

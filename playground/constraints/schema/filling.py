@@ -8,7 +8,7 @@ import copy
 from collections.abc import Callable, Iterator
 
 from playground.constraints.schema.fields import Field
-from playground.constraints.schema.subschemas import FIELD, Node, children, is_false, subschemas
+from playground.constraints.schema.subschemas import FIELD, STANDS_FOR, Node, children, is_false, subschemas
 
 
 def require_fields(schema: Node, fields: list[Field]) -> None:
@@ -31,13 +31,27 @@ def _require(schema: Node, wanted: Callable[[list[Node]], bool]) -> None:
     definitions = schema["$defs"]
     for owner in definitions.values():
         for _, node in subschemas(owner):
+            ruled = _ruled_names(node)
             for name, child in node.get("properties", {}).items():
                 below = _reachable(child, definitions)
                 required = node.get("required", [])
                 has_room = len(required) < node.get("maxProperties", len(required) + 1)
                 recurses = any(other is owner for other in below)
-                if name not in required and has_room and wanted(below) and not recurses and not is_false(child):
+                if (
+                    name not in required
+                    and name not in ruled
+                    and has_room
+                    and wanted(below)
+                    and not recurses
+                    and not is_false(child)
+                ):
                     node["required"] = [*required, name]
+
+
+def _ruled_names(node: Node) -> set[str]:
+    """The properties that a rule such as "exactly one of these" may forbid. They can't all be required."""
+    rules = [rule for part in node.get("allOf", ()) if STANDS_FOR in part for _, rule in subschemas(part)]
+    return {name for rule in rules for name, child in rule.get("properties", {}).items() if is_false(child)}
 
 
 def _reachable(start: Node, definitions: dict[str, Node]) -> list[Node]:
@@ -65,7 +79,7 @@ def _close(node: Node, unclosed: dict[str, Node], entered: frozenset[str], is_pa
     combined = [*node.get("allOf", ()), *node.get("anyOf", ())]
     for _, child in children(node):
         _close(child, unclosed, entered, (is_part or shares_names) and any(child is part for part in combined))
-    if not is_part and (shares_names or "properties" in node) and "patternProperties" not in node:
+    if not is_part and (shares_names or "properties" in node):
         others = node.get("additionalProperties", {})
         names = _listed(node, unclosed, frozenset())
         node["properties"] = {name: node.get("properties", {}).get(name, others) for name in names}

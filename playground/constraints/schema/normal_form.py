@@ -68,7 +68,10 @@ class NormalForm:
             return {} if schema else {"enum": []}
         pointer = self.pointers.get(id(schema), "")
         if not entered:
-            resolver = resolver.in_subresource(self.specification.create_resource(schema))
+            try:
+                resolver = resolver.in_subresource(self.specification.create_resource(schema))
+            except ValueError as error:
+                self.findings.append(Finding("error", f"This schema's `$id` makes no valid address: {error}.", pointer))
         parts = [self.reference(schema["$ref"], pointer, resolver)] if "$ref" in schema else []
         if parts and self.draft.startswith("draft"):
             return parts[0]  # before 2019, whatever stands beside `$ref` is ignored
@@ -197,7 +200,7 @@ class NormalForm:
         for source, keyword in ((rest, "items"), ("additionalProperties", "additionalProperties")):
             if source in given:
                 node[keyword] = self.node(given[source], resolver)
-        if given.get("properties"):
+        if "properties" in given:
             node["properties"] = {name: self.node(child, resolver) for name, child in given["properties"].items()}
         if given.get("required"):
             node["required"] = list(given["required"])

@@ -10,7 +10,7 @@ from playground.constraints.regex.edges import InnerAssertion, clauses
 from playground.constraints.regex.parser import parse, pattern_of
 from playground.constraints.regex.problems import apply_changes
 from playground.constraints.schema.metaschema import Finding
-from playground.constraints.schema.subschemas import pointer_to, subschemas
+from playground.constraints.schema.subschemas import pointer_to, with_referenced
 from playground.limits import Limits, past_limit
 
 _YEAR = "(?:[1-9][0-9]{3}|0[1-9][0-9]{2}|00[1-9][0-9]|000[1-9])"
@@ -55,7 +55,7 @@ def translate_patterns(schema: Any, limits: Limits) -> list[Finding]:
                 findings.extend(Finding("error", p.message, pointer) for p in parse(pattern, limits).errors[:5])
         return pattern
 
-    for pointer, node in list(subschemas(schema)):
+    for pointer, node in list(with_referenced(schema)):
         if isinstance(node.get("pattern"), str):
             node["pattern"] = translated(node["pattern"], pointer_to(pointer, "pattern"))
         if isinstance(by_pattern := node.get("patternProperties"), dict):

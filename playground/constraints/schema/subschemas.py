@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from enum import Enum
 from typing import Any
+from urllib.parse import unquote
 
 Node = dict[Any, Any]
 
@@ -56,3 +57,21 @@ def subschemas(schema: Any, pointer: str = "") -> Iterator[tuple[str, Node]]:
         yield pointer, schema
         for here, child in list(children(schema, pointer)):
             yield from subschemas(child, here)
+
+
+def with_referenced(root: Any) -> Iterator[tuple[str, Node]]:
+    """`subschemas`, and also those that a `$ref` finds under no keyword, as in OpenAPI's `components`."""
+    seen, starts = set(), [("", root)]
+    for start, schema in starts:
+        for pointer, node in subschemas(schema, start):
+            if id(node) not in seen:
+                seen.add(id(node))
+                yield pointer, node
+                if isinstance(address := node.get("$ref"), str) and address.startswith("#/"):
+                    starts.append((unquote(address[1:]), _value_at(root, unquote(address[1:]))))
+
+
+def _value_at(value: Any, pointer: str) -> Any:
+    for key in pointer.split("/")[1:]:
+        value = value.get(key.replace("~1", "/").replace("~0", "~")) if isinstance(value, dict) else None
+    return value

@@ -62,7 +62,7 @@ class AllowedChart {
     if ((await drawChart(this.plot, figure, () => this.plainBars())) && isNew) {
       this.plot.on("plotly_afterplot", () => this.select(this.selected));
     }
-    this.nextDraw = performance.now() + Math.max(400, 20 * (performance.now() - started));
+    this.nextDraw = performance.now() + Math.max(1500, 20 * (performance.now() - started));
     this.timer = null;
     this.select(this.selected);
   }

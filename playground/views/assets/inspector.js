@@ -12,7 +12,7 @@ const KINDS = {
   forced: "forced: the constraint fixed this text",
   pasted: "allowed",
   blocked: "blocked",
-  unchecked: "after the text left the constraint",
+  unchecked: "not followed: the text has left what decoding here would write",
 };
 
 class Inspector {

@@ -210,3 +210,21 @@ def test_a_pattern_in_javascript_syntax_is_understood():
     constraint = pg.JsonSchema({"type": "string", "pattern": r"^(?<first>\p{Lu})[\w-.]$"})
     assert list(map(constraint.matches, ['"É."', '"é."'])) == [True, False]
     assert constraint.violation('"é."').keyword == "pattern"
+
+
+def test_strict_closes_an_empty_list_of_properties_and_leaves_a_choice_of_keys_open():
+    assert not pg.JsonSchema({"type": "object", "properties": {}}, strict=True).matches('{"z":1}')
+    either = {"properties": A["properties"] | B["properties"], "oneOf": [{"required": ["a"]}, {"required": ["b"]}]}
+    assert list(map(pg.JsonSchema(either, strict=True).matches, ['{"b":null}', '{"a":null,"b":null}'])) == [True, False]
+
+
+def test_schemas_kept_under_openapis_components_are_read_like_any_other():
+    parts = {"name": {"type": "string", "pattern": "^(?<n>a)$"}, "pick": {"type": "p_enum", "values": ["x"]}}
+    schema = {"properties": {name: {"$ref": f"#/components/{name}"} for name in parts}, "components": parts}
+    trace = pg.generate(BYTES, ">", pg.JsonSchema(schema, strict=True))
+    assert (trace.valid, trace.value) == (True, {"name": "a", "pick": [{"prob": 1, "choice": "x"}]})
+
+
+def test_a_malformed_id_is_an_error_with_its_pointer():
+    with pytest.raises(pg.ConstraintError, match="no valid address"):
+        pg.JsonSchema({"$id": "http://[", "properties": {"a": {"$id": "b", "type": "null"}}})
