@@ -1,4 +1,4 @@
-"""Run every lesson from top to bottom. With --save, write the outputs back in the form that is committed."""
+"""Run the lessons named, or all. With --save, write the outputs back in the form that is committed."""
 
 import re
 import sys
@@ -23,7 +23,7 @@ def keep_small(cell):
         cell.outputs = []
 
 
-for path in sorted(FOLDER.glob("*.ipynb")):
+for path in [Path(name) for name in sys.argv[1:] if name != "--save"] or sorted(FOLDER.glob("*.ipynb")):
     notebook, started = nbformat.read(path, as_version=4), time.perf_counter()
     NotebookClient(notebook, timeout=600, record_timing=False, resources={"metadata": {"path": FOLDER}}).execute()
     print(f"{path.name}: {time.perf_counter() - started:.0f} s", flush=True)

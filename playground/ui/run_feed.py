@@ -1,8 +1,9 @@
-"""What the run view is sent. Its value is JSON Lines that only grow, so Gradio sends each update as the new part."""
+"""What the run view is sent. Each update is JSON Lines: a header, and the run's messages from some index on."""
 
 import secrets
 import time
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any
@@ -20,6 +21,7 @@ from playground.views.feed import Feed, Message, end_message, explanation_messag
 
 # Each update costs the server and the browser time that the model could use, when they share a small machine.
 _SECONDS_BETWEEN_UPDATES = 0.5
+_REPEATED = 4
 
 
 def notice(text: str, is_error: bool = False) -> str:
@@ -27,9 +29,23 @@ def notice(text: str, is_error: bool = False) -> str:
     return lines([{"type": "notice", "text": text, "isError": is_error, "nonce": secrets.token_hex(4)}])
 
 
-def _fresh(messages: list[Message]) -> str:
-    """The view tells one run from the next by the first line."""
-    return lines([messages[0] | {"nonce": secrets.token_hex(4)}, *messages[1:]])
+class _Updates:
+    """One run's messages. The browser may miss an update, so each repeats the last few, and the final one has all."""
+
+    def __init__(self, messages: Iterable[Message]) -> None:
+        self._nonce, self._lines, self._starts = secrets.token_hex(4), list[str](), deque([0], maxlen=_REPEATED)
+        self.add(messages)
+
+    def add(self, messages: Iterable[Message]) -> None:
+        self._lines += (lines([message]) for message in messages)
+
+    def recent(self) -> str:
+        update = self.since(self._starts[0])
+        self._starts.append(len(self._lines))
+        return update
+
+    def since(self, index: int = 0) -> str:
+        return lines([{"type": "run", "nonce": self._nonce, "index": index}]) + "".join(self._lines[index:])
 
 
 class RunFeed:
@@ -38,7 +54,7 @@ class RunFeed:
 
     def recorded(self, trace: Trace, label: str, **extra: Any) -> str:
         *messages, end = trace_messages(trace, label=label, **extra)
-        return _fresh([*messages, end | self._actions(trace)])
+        return _Updates([*messages, end | self._actions(trace)]).since()
 
     def submit(self, form: Form, model: str, dtype: str, visitor: Visitor) -> Iterator[str]:
         return self._guarded(
@@ -87,20 +103,21 @@ class RunFeed:
     ) -> Iterator[str]:
         with joining as run:
             feed = Feed(run.trace.constraints)
-            parts, sent, last_update = [_fresh(list(feed.start(label=label)))], 0, 0.0
-            yield parts[0]
+            updates, sent, last_update = _Updates(feed.start(label=label)), 0, 0.0
+            yield updates.recent()
             for step in run:
-                parts.append(lines(feed.step(step)))
+                updates.add(feed.step(step))
                 sent += 1
                 if visitor.wants_stop:
                     break
                 if time.monotonic() - last_update > _SECONDS_BETWEEN_UPDATES:
-                    yield "".join(parts)
+                    yield updates.recent()
                     last_update = time.monotonic()
             trace = run.trace
         # Someone else reading the same run may have got further before this visitor stopped.
-        parts += [lines(feed.step(step)) for step in trace.steps[sent:]]
-        yield "".join(parts) + lines([end_message(trace, **self._actions(trace), **at_end)])
+        updates.add(message for step in trace.steps[sent:] for message in feed.step(step))
+        updates.add([end_message(trace, **self._actions(trace), **at_end)])
+        yield updates.since()
 
     def _actions(self, trace: Trace) -> Message:
         has_machines = bool(trace.constraints) and all(record.automaton for record in trace.constraints)
@@ -117,4 +134,4 @@ class RunFeed:
         if form.split_pasted:
             yield notice("Fetching the model's tokenizer…")
         explanation = explain(form.pasted, constraint, self.service.model_name(picked) if form.split_pasted else None)
-        yield _fresh(explanation_messages(explanation))
+        yield _Updates(explanation_messages(explanation)).since()

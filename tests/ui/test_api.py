@@ -7,6 +7,7 @@ from gradio_client import Client
 
 from playground.ui import page
 from tests.support import PERSON, ROOT, Scripted, saying
+from tests.test_docs import examples
 
 
 def client_for(address):
@@ -76,3 +77,9 @@ def test_a_space_is_public_and_anywhere_else_only_this_machine_is_served(monkeyp
     with pytest.raises(Launched) as raised:
         page.serve("scripted", None, None, False, False)
     assert raised.value.args == expected
+
+
+def test_the_manuals_example_runs(serve, capsys):
+    [example] = examples(ROOT / "docs" / "deploying.md")
+    exec(example.replace("http://localhost:7860", serve(saying([]))), {})
+    assert "True" in capsys.readouterr().out

@@ -10,10 +10,10 @@ root.append(el("div.dp-stack", {}, notice, historyBar, stage));
 const runs = [];
 let made = 0;
 let current = null; // the run on the stage: { messages, view, name }
-let incoming = null; // the run whose lines are arriving, with its first line and how much has been read
+let incoming = null; // the run whose messages are arriving
 let preview = null;
 
-const endOf = (run) => run?.messages.findLast((message) => message.type === "end");
+const endOf = (run) => (run?.messages.at(-1)?.type === "end" ? run.messages.at(-1) : null);
 
 function act(action, extra = {}) {
   trigger("act", { action, run: endOf(current).run, ...extra });
@@ -100,18 +100,21 @@ function compare(...pair) {
 
 onValue((text) => {
   if (!text) return;
-  const firstLine = text.slice(0, text.indexOf("\n") + 1);
-  const isNew = firstLine !== incoming?.firstLine;
-  const messages = text.slice(isNew ? 0 : incoming.length).split("\n").filter(Boolean).map((line) => JSON.parse(line));
-  if (!messages.length) return;
-  if (messages[0].type === "notice") {
+  const [first, ...lines] = text.trimEnd().split("\n");
+  const header = JSON.parse(first);
+  if (header.type === "notice") {
     if (incoming && !endOf(incoming)) incoming.view.summary.textContent = "This run broke off.";
     incoming = null;
-    return notice.show(messages[0].text, messages[0].isError);
+    return notice.show(header.text, header.isError);
   }
+  const isNew = header.nonce !== incoming?.nonce;
+  const known = (isNew ? 0 : incoming.messages.length) - header.index;
+  // After a gap, wait for the last update, which holds everything.
+  if (known < 0 || known >= lines.length) return;
+  const messages = lines.slice(known).map((line) => JSON.parse(line));
   notice.show("");
   if (isNew) {
-    incoming = { firstLine, messages, name: `${++made} ${messages[0].label ?? "pasted"}` };
+    incoming = { nonce: header.nonce, messages, name: `${++made} ${messages[0].label ?? "pasted"}` };
     runs.push(incoming);
     runs.splice(0, runs.length - KEPT_RUNS);
     open(incoming);
@@ -119,7 +122,6 @@ onValue((text) => {
     incoming.messages.push(...messages);
     take(incoming, messages);
   }
-  incoming.length = text.length;
 });
 
 // When the constraint is edited, draw its machine, unless a run is streaming or the run shown already has it.

@@ -41,7 +41,7 @@ class AllowedChart {
     this.element = panel("allowed", "Allowed tokens (log scale)", [], el("div.dp-chart", { onclick }, this.plot, this.marker));
   }
 
-  // While streaming, redraw for at most a twentieth of the time, however long the run gets.
+  // While streaming, redraw for at most a fortieth of the time, however long the run gets.
   update(isFinal) {
     if (this.timer && !isFinal) return;
     clearTimeout(this.timer);
@@ -62,7 +62,7 @@ class AllowedChart {
     if ((await drawChart(this.plot, figure, () => this.plainBars())) && isNew) {
       this.plot.on("plotly_afterplot", () => this.select(this.selected));
     }
-    this.nextDraw = performance.now() + Math.max(1500, 20 * (performance.now() - started));
+    this.nextDraw = performance.now() + Math.max(1500, 40 * (performance.now() - started));
     this.timer = null;
     this.select(this.selected);
   }

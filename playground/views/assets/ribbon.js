@@ -6,6 +6,9 @@ const SHADINGS = {
   count: { name: "allowed count", ends: ["100,000", "1"], of: (step) => (step.allowed ? 1 - Math.min(1, Math.log10(step.allowed) / 5) : 0) },
 };
 
+// A long round comes in blocks, and the browser skips the blocks that are out of sight.
+const TOKENS_PER_BLOCK = 100;
+
 class Ribbon {
   constructor(steps, start, onSelect) {
     this.steps = steps;
@@ -49,6 +52,10 @@ class Ribbon {
     if (index === 0 || step.round !== this.steps[index - 1].round) {
       const label = step.cause === "answer_prefix" ? "Answer" : `Round ${step.round + 1}`;
       this.row = el("div.dp-round", { role: "group", "aria-label": label, "data-label": label });
+      this.list.append(this.row);
+      this.list.classList.toggle("dp-has-rounds", index > 0);
+    } else if (this.row.childElementCount === TOKENS_PER_BLOCK) {
+      this.row = el("div.dp-round.dp-block", { role: "group" });
       this.list.append(this.row);
     }
     const isPartial = /\\x[89a-f][0-9a-f]/.test(step.piece) && step.text !== step.piece;

@@ -1,24 +1,34 @@
-// Every step as a row.
+// Every step as a row. The rows come in blocks, and the browser skips the blocks that are out of sight.
+
+const ROWS_PER_BLOCK = 40;
 
 class StepsTable {
   constructor(onSelect) {
-    const grid = table(["step", "token", "kind", "allowed", "mass", "prob", "masked prob", "state"], []);
-    this.body = grid.tBodies[0];
-    this.body.addEventListener("click", (event) => onSelect(event.target.closest("tr").sectionRowIndex));
-    this.box = el("div.dp-scroll", { tabindex: 0, role: "group", "aria-label": "Table of steps" }, grid);
+    this.rows = [];
+    const onclick = (event) => {
+      const row = event.target.closest("tbody tr");
+      if (row) onSelect(this.rows.indexOf(row));
+    };
+    const header = table(["step", "token", "kind", "allowed", "mass", "prob", "masked prob", "state"], []);
+    this.box = el("div.dp-scroll", { tabindex: 0, role: "group", "aria-label": "Table of steps", onclick }, header);
     this.element = panel("steps", "Steps", [], this.box);
   }
 
   add(step, index) {
+    if (index % ROWS_PER_BLOCK === 0) {
+      this.body = el("tbody");
+      this.box.append(el(index ? "div.dp-block" : "div", {}, el("table.dp-table", {}, this.body)));
+    }
     const shares = [step.allowed_mass, step.prob, step.masked_prob].map((prob) => (prob == null ? "" : percent(prob)));
     const move = step.state == null ? (step.pointer ?? "") : `${step.state} → ${step.next_state}`;
     const cells = [index, el("code", {}, pieceText(step.piece)), step.kind, step.allowed == null ? "" : count(step.allowed), ...shares, move];
-    this.body.append(el("tr", {}, cells.map((cell) => el("td", {}, cell))));
+    this.rows.push(el("tr", {}, cells.map((cell) => el("td", {}, cell))));
+    this.body.append(this.rows[index]);
   }
 
   select(index) {
     this.current?.classList.remove("dp-chosen");
-    this.current = this.body.rows[index];
+    this.current = this.rows[index];
     this.current.classList.add("dp-chosen");
     reveal(this.box, this.current, 26);
   }

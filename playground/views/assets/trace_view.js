@@ -20,6 +20,7 @@ class TraceView {
     this.pair = el("div.dp-pair", {}, this.chart.element, this.inspector.element);
     this.needSteps = [this.ribbon.element, this.pair, this.table.element];
     this.needSteps.forEach((part) => (part.hidden = true));
+    this.machine.element.classList.toggle("dp-alone", Boolean(start.preview));
 
     const top = [introduction(start), this.summary, this.ribbon.element, this.findings, this.machine.element, start.notes && el("div", { html: start.notes })];
     releaseCharts(root);
