@@ -13,7 +13,9 @@ def examples(page):
     return re.findall(r"^```python\n(.*?)^```$", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page) and page.name != "deploying.md"], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if examples(page) and page.name != "deploying.md"], ids=lambda page: page.name
+)
 def test_the_examples_run(page, smol, monkeypatch, capsys):
     monkeypatch.setattr(pg, "load", {smol.info.name: smol}.__getitem__)
     exec("\n".join(examples(page)), {})

@@ -24,7 +24,7 @@ _MARKS = (
 
 def decode_text(data: bytes, name: str) -> str:
     encodings = [encoding for mark, encoding in _MARKS if data.startswith(mark)][:1]
-    if not encodings and b"\0" in data[:200]:
+    if not encodings and data[:200].count(0) > len(data[:200]) // 8:
         encodings = ["utf-16-le" if data[1:200:2].count(0) > data[0:200:2].count(0) else "utf-16-be"]
     # A file that is UTF-8 but for a few bytes is damaged, and reading it as Windows-1252 would garble the rest.
     has_utf8 = re.search(rb"[\xc2-\xc5][\x80-\xbf]|\xe2[\x80-\xbf]{2}", data)
@@ -37,6 +37,8 @@ def decode_text(data: bytes, name: str) -> str:
         else:
             if "\0" not in text:
                 return text
+            line = text.count("\n", 0, text.index("\0")) + 1
+            raise PlaygroundError(f"{name} is not text: line {line} holds a NUL character. Remove it, or save as CSV.")
     raise PlaygroundError(
         f"{name} is not text in UTF-8, UTF-16 or Windows-1252 (see line {line}). Save it as CSV UTF-8."
     )

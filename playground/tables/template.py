@@ -73,6 +73,7 @@ class Template:
             if found[1] not in self.columns:
                 return found[0]
             # How a file was saved must not change the prompt.
-            return unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", cells[self.columns[found[1]]]).strip())
+            cell = re.sub(r"\r\n?", "\n", cells[self.columns[found[1]]]).replace("\xa0", " ")
+            return unicodedata.normalize("NFC", cell.strip())
 
         return _BRACED.sub(value, self.text)

@@ -52,8 +52,8 @@ EXAMPLES = (
     Example(
         "decimal",
         "Decimal",
-        "After `3` the machine is in an accepting state, so the model may stop or go on. Stock Outlines would never "
-        "allow the dot here: see the hint under the pattern.",
+        "After `3` the machine is in an accepting state, so the model may stop or go on. Stock Outlines gets stuck "
+        "at the dot here: see the hint under the pattern.",
         Form(prompt="What is the value of pi? Reply with the number only.", pattern=r"[0-9](\.[0-9]{1,4})?"),
     ),
     Example(

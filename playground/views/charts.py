@@ -158,4 +158,9 @@ def histogram_figure(values: Sequence[float] | Sequence[str], title: str) -> Fig
         "categoryorder": "category ascending",
     }
     layout = {"height": 230, "bargap": 0.06, "xaxis": axis, "yaxis": {"title": {"text": "rows"}}}
-    return {"data": [{"type": "histogram", "x": labels, "marker": {"color": BLUE}}], "layout": layout}
+    return {
+        "data": [
+            {"type": "histogram", "x": labels, **({"nbinsx": 20} if is_numeric else {}), "marker": {"color": BLUE}}
+        ],
+        "layout": layout,
+    }

@@ -35,9 +35,12 @@ def machine_svg(diagram: Diagram, nodes: set[int], edges: list[int]) -> str:
         graph = pygraphviz.AGraph(directed=True, strict=False, rankdir="LR", nodesep=0.16, ranksep=0.2)
         for node in sorted(nodes):
             graph.add_node(node, shape="circle", label="", fixedsize=True, width=2 * _radius(node) / 72)
+        loops = {e.source: _width(e) for e in (diagram.edges[n] for n in edges) if e.source == e.target}
         for number in edges:
             edge = diagram.edges[number]
-            box = f'<<table border="0" fixedsize="true" width="{_width(edge)}" height="18"><tr><td></td></tr></table>>'
+            # Graphviz leaves no room beside a node for the label of its loop, so the edges there are made longer.
+            room = max(_width(edge), (loops.get(edge.source, 0) + loops.get(edge.target, 0)) // 2 - _START_ARROW)
+            box = f'<<table border="0" fixedsize="true" width="{room}" height="18"><tr><td></td></tr></table>>'
             graph.add_edge(edge.source, edge.target, key=str(number), label=box, arrowsize=0.8)
         graph.layout("dot")
         width, height = map(float, graph.graph_attr["bb"].split(",")[2:])

@@ -1,4 +1,4 @@
-"""Drafts, shared prefixes and packed weights change how much is computed, and never the result."""
+"""Drafts, shared prefixes and sliced products change how much is computed, and never the result."""
 
 import pytest
 

@@ -89,6 +89,7 @@ def test_two_sheets_that_fit_are_ambiguous_until_one_is_named(read, tmp_path):
     ("content", "cause"),
     [
         ("", "is empty"),
+        ("id,review\n1,a long enough cell\0\n", "line 2 holds a NUL"),
         ("id,review\n", "no rows"),
         ("id,review\n1,a\n2,b,c\n", "Line 3 .* 3 cells"),
         ('id,review\n1,"open\n2,b\n', "quote in the row at line 2"),
@@ -116,7 +117,7 @@ def test_a_template_fills_its_fields_and_leaves_all_other_braces():
     template = Template.over(
         '{Review Text} {"a": {}} {id.__class__} {id!r} {2} {Good?}', ["id", " review_text", "Good?"]
     )
-    assert template.fill(["1", " {id}\r\nx ", "y"]) == '{id}\nx {"a": {}} {id.__class__} {id!r} {2} y'
+    assert template.fill(["1", " {id}\r\nx\xa0y ", "y"]) == '{id}\nx y {"a": {}} {id.__class__} {id!r} {2} y'
 
 
 @pytest.mark.parametrize(

@@ -150,6 +150,9 @@ def test_a_cut_off_run_says_so_and_one_click_finishes_it_in_budget(page):
 
 def test_a_schema_with_probability_fields_comes_back_with_all_six_properties(page):
     run(page, prompt="Generate a young student's information.", schema=STUDENT)
+    page.set_viewport_size({"width": 1280, "height": 600})
+    page.evaluate("scrollTo(0, 0)")
+    expect(page.locator("#run")).to_be_in_viewport(ratio=0.99, timeout=2_000)
     assert list(json.loads(output(page))) == list(STUDENT["properties"])
     assert page.locator(".dp-field h3").all_text_contents() == ["Field /age", "Field /is_student2"]
     expect(page.locator(".dp-field .barlayer .point")).to_have_count(2 * (4 + 2))

@@ -59,7 +59,7 @@ class Inspector {
     const bar = (prob, name) => el(`span.dp-bar.dp-${name}`, { style: `--dp-share: ${100 * prob}%` }, percent(prob));
     const blocked = candidates.filter((candidate) => !candidate.allowed);
     // Keep the written token in sight when many blocked ones rank above it.
-    const shown = candidates.filter((c) => c.allowed || blocked.indexOf(c) < (candidates.length > 7 ? 4 : 7));
+    const shown = candidates.filter((c) => c.allowed || blocked.indexOf(c) < (candidates.findIndex((other) => other.token_id === step.token_id) > 2 ? 2 : 6));
     const rows = shown.map((candidate) => {
       const isChosen = candidate.token_id === step.token_id;
       const branch = () => this.host.branch(index, candidate.token_id);
