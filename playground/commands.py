@@ -12,17 +12,16 @@ from typing import Any
 
 from tqdm import tqdm
 
-from playground.constraints.charsets import visible
 from playground.constraints.constraint import Constraint, JsonSchema, Regex
 from playground.decoding import choices as choosing
 from playground.decoding.generate import Stream
 from playground.decoding.options import Spellings, as_spellings, read_options
 from playground.decoding.run import Run
 from playground.decoding.settings import Continuation, Settings
-from playground.errors import ConstraintError, Diagnostic, PlaygroundError
+from playground.errors import ConstraintError, PlaygroundError
 from playground.limits import current_limits, past_limit
 from playground.models.loading import load
-from playground.results.findings import findings, scores_notes
+from playground.results.findings import findings
 from playground.results.saving import scores_to_dict, trace_to_dict
 from playground.tables.batch import Batch
 from playground.tables.cluster import ClusterScorer
@@ -32,7 +31,8 @@ from playground.tables.reading import read_table
 from playground.tables.report import make_report
 from playground.tables.scoring import LocalScorer, Scorer
 from playground.tables.template import field_names, find_column
-from playground.views.feedback import check_data, mismatch
+from playground.views.feedback import check_data, error_data, mismatch
+from playground.views.terminal import confusion_lines, diagnostic_text, printable, scores_text
 
 Command = Callable[[Namespace], int]
 
@@ -45,21 +45,21 @@ def serve(options: Namespace) -> int:
 
 
 def generate(options: Namespace) -> int:
-    continuation = Continuation(options.continuation, options.tries) if options.tries else None
-    sampling = (options.max_tokens, options.temperature, options.top_p, options.seed)
     settings = Settings(
         options.prompt,
         _constraint(options),
-        *sampling,
-        options.chat,
-        options.prefix,
-        continuation,
-        None,
-        options.finish_in_budget,
+        max_tokens=options.max_tokens,
+        temperature=options.temperature,
+        top_p=options.top_p,
+        seed=options.seed,
+        chat=options.chat,
+        prefix=options.prefix,
+        continuation=Continuation(options.continuation, options.tries) if options.tries else None,
+        finish_in_budget=options.finish_in_budget,
     )
     steps = Stream(Run(load(options.model, dtype=options.dtype), settings))
     for step in steps:
-        print("" if options.json else _printable(step.text), end="", flush=True)
+        print("" if options.json else printable(step.text), end="", flush=True)
     trace = steps.trace
     print(json.dumps(trace_to_dict(trace)) if options.json else "")
     for finding in findings(trace):
@@ -76,13 +76,9 @@ def generate(options: Namespace) -> int:
 
 def choices(options: Namespace) -> int:
     spellings = _spellings(options.options)
-    scores = choosing.choices(
-        load(options.model, dtype=options.dtype), options.prompt, spellings, options.chat, options.prefix, _end(options)
-    )
-    expected = [f"Expected value {scores.expected_value:.4g}."] if scores.expected_value is not None else []
-    summary = " ".join([f"Best: {visible(scores.best)}. Coverage {scores.coverage:.1%}.", *expected])
-    table = scores.to_frame().to_string(index=False, float_format="{:.4f}".format)
-    print(json.dumps(scores_to_dict(scores)) if options.json else "\n".join([table, summary, *scores_notes(scores)]))
+    model = load(options.model, dtype=options.dtype)
+    scores = choosing.choices(model, options.prompt, spellings, options.chat, options.prefix, _end(options))
+    print(json.dumps(scores_to_dict(scores)) if options.json else scores_text(scores))
     return 0
 
 
@@ -96,17 +92,16 @@ def check(options: Namespace) -> int:
     except ConstraintError as error:
         if options.json:
             raise
-        print("\n".join(_described(source, diagnostic) for diagnostic in error.diagnostics))
+        print("\n".join(diagnostic_text(source, diagnostic) for diagnostic in error.diagnostics))
         return 1
     data = check_data(constraint, options.text)
-    lines = [*(_described(source, diagnostic) for diagnostic in constraint.diagnostics), constraint.engine_note]
-    lines += [f"Some matches: {', '.join(map(repr, data['samples']))}"] * bool(data["samples"])
-    if options.text is not None:
-        lines.append(
-            "The text matches."
-            if data["matches"]
-            else f"The text doesn't match. {mismatch(constraint.read(options.text), options.text)}"
-        )
+    lines = [*(diagnostic_text(source, diagnostic) for diagnostic in constraint.diagnostics), constraint.engine_note]
+    if data["samples"]:
+        lines.append(f"Some matches: {', '.join(map(repr, data['samples']))}")
+    if data["matches"]:
+        lines.append("The text matches.")
+    elif options.text is not None:
+        lines.append(f"The text doesn't match. {mismatch(constraint.read(options.text), options.text)}")
     print(json.dumps(data) if options.json else "\n".join(lines))
     return int(data["matches"] is False)
 
@@ -129,58 +124,20 @@ def score(options: Namespace) -> int:
         for _ in batch.run(scorer):
             bar.update(len(batch.results) - bar.n)
     report = make_report(job, batch.results, None if column is None else [row[column] for row in table.rows])
-    lines = [f"Resumed after {batch.resumed:,} rows."] * bool(batch.resumed) + report.lines()
-    if report.confusion:
-        width = max(len("true / best"), *map(len, report.confusion)) + 1
-        rows = [
-            ["true / best", *report.confusion],
-            *([label, *map(str, counts.values())] for label, counts in report.confusion.items()),
-        ]
-        lines += ["".join(visible(cell).rjust(width) for cell in row) for row in rows]
-    data = {name: value for name, value in asdict(report).items() if not name.startswith("values")}
-    print(
-        json.dumps(data | {"out": options.out, "resumed": batch.resumed})
-        if options.json
-        else "\n".join([*lines, f"Wrote {options.out}."])
-    )
+    if options.json:
+        data = {name: value for name, value in asdict(report).items() if not name.startswith("values")}
+        print(json.dumps(data | {"out": options.out, "resumed": batch.resumed}))
+        return 0
+    if batch.resumed:
+        print(f"Resumed after {batch.resumed:,} rows.")
+    print(*report.lines(), *confusion_lines(report.confusion), f"Wrote {options.out}.", sep="\n")
     return 0
 
 
 def print_error(error: PlaygroundError, as_json: bool) -> None:
-    print(f"playground: {_printable(str(error))}", file=sys.stderr)
+    print(f"playground: {printable(str(error))}", file=sys.stderr)
     if as_json:
-        diagnostics = (
-            {"diagnostics": list(map(asdict, error.diagnostics))} if isinstance(error, ConstraintError) else {}
-        )
-        print(json.dumps({"error": str(error), **diagnostics}))
-
-
-def _printable(text: str) -> str:
-    """Control characters in a model's or a user's text must not drive the terminal."""
-    return (
-        "".join(visible(c) if c not in "\n\t" and (c < " " or "\x7f" <= c <= "\x9f") else c for c in text)
-        if sys.stdout.isatty()
-        else text
-    )
-
-
-def _described(source: str, diagnostic: Diagnostic) -> str:
-    lines = [f"{diagnostic.severity}: {diagnostic}"]
-    if diagnostic.span and source and (diagnostic.span != (0, len(source)) or diagnostic.severity != "hint"):
-        start, end = diagnostic.span
-        before, marked = (
-            visible(source[:start].rpartition("\n")[2][-40:]),
-            visible(source[start:end].partition("\n")[0][:60]),
-        )
-        after = (
-            ""
-            if "\n" in source[start:end] or end - start > 60
-            else visible(source[end:].partition("\n")[0][:40].rstrip("\r"))
-        )
-        lines += [f"    {before}{marked}{after}", "    " + " " * len(before) + "^" * max(1, len(marked))]
-    if diagnostic.fix is not None:
-        lines.append(f"    {diagnostic.fix_label}: {_printable(diagnostic.fix)}")
-    return "\n".join(lines)
+        print(json.dumps(error_data(error)))
 
 
 def _constraint(options: Namespace) -> Constraint | None:

@@ -58,13 +58,8 @@ class Scripted:
         names = dict(enumerate([END, *specials], start=len(texts)))
         self.ids = {data: token for token, data in enumerate(texts)} | {n.encode(): t for t, n in names.items()}
         self.vocabulary = Vocabulary((*texts, *[b""] * len(names)), (len(texts),), names, self.encode)
-        self.prefer, self.context_length, self.tokenizer, self.start_tokens, self.passes = (
-            prefer,
-            context_length,
-            self,
-            [],
-            0,
-        )
+        self.prefer, self.context_length = prefer, context_length
+        self.tokenizer, self.start_tokens, self.passes = self, [], 0
 
     def id(self, piece):
         return self.ids[piece if isinstance(piece, bytes) else piece.encode()]

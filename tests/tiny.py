@@ -66,3 +66,10 @@ def build(kind):
     }[kind]()
     torch.manual_seed(0)
     return transformers.AutoModelForCausalLM.from_config(config).eval(), tokenizer
+
+
+def over(tokenizer):
+    """A tiny model for a real tokenizer."""
+    torch.manual_seed(0)
+    config = transformers.LlamaConfig(vocab_size=len(tokenizer), eos_token_id=tokenizer.eos_token_id, **_SIZES)
+    return transformers.AutoModelForCausalLM.from_config(config).eval()

@@ -84,7 +84,7 @@ def class_body(chars: CharSet) -> str:
         return "\\" + chr(point) if chr(point) in "\\[]^-" else visible(chr(point))
 
     return "".join(
-        spell(low) if low == high else spell(low) + "-" * (high > low + 1) + spell(high) for low, high in chars
+        spell(low) if low == high else spell(low) + ("-" if high > low + 1 else "") + spell(high) for low, high in chars
     )
 
 
@@ -95,4 +95,4 @@ def notation(chars: CharSet) -> str:
         return "any"
     negated = count(others) < count(chars)
     listed = others if negated else chars
-    return "[" + "^" * negated + class_body(listed[:8]) + "…" * (len(listed) > 8) + "]"
+    return "[" + ("^" if negated else "") + class_body(listed[:8]) + ("…" if len(listed) > 8 else "") + "]"

@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from playground.constraints.expression import Expression
 from playground.constraints.machine.automaton import Automaton
+from playground.constraints.machine.graph import TooLarge
 from playground.constraints.schema.document import Document
 from playground.constraints.schema.fields import FieldMap
 from playground.errors import Diagnostic, Span
+from playground.limits import Limits
 
 Engine = Literal["outlines", "llguidance"]
 
@@ -28,3 +31,12 @@ class Unsuitable(Exception):
     def __init__(self, reason: str, span: Span | None = None, pointer: str | None = None) -> None:
         super().__init__(reason, span, pointer)
         self.reason, self.span, self.pointer = reason, span, pointer
+
+
+def as_machine(expression: Expression, limits: Limits) -> Compiled | None:
+    """None if no text matches."""
+    try:
+        automaton = Automaton.of(expression, limits.states)
+    except TooLarge:
+        raise Unsuitable(f"its state machine would pass the limit of {limits.states:,} states") from None
+    return Compiled((), automaton) if automaton.accepting else None

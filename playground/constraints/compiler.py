@@ -60,7 +60,7 @@ def _compile(source: Source, engines: tuple[Engine, ...], limits: Limits) -> tup
             setting = setting_name("compile_seconds" if "took" in str(lost) else "compile_megabytes")
             refusals[engine] = Unsuitable(f"compiling {lost} (the setting {setting} raises that limit)")
         else:
-            return compiled, "".join(r.reason + f" (at {r.pointer})" * bool(r.pointer) for r in refusals.values())
+            return compiled, "".join(r.reason + (f" (at {r.pointer})" if r.pointer else "") for r in refusals.values())
     reasons = " ".join(f"With {engine}, {refusal.reason}." for engine, refusal in refusals.items())
     last = refusals[engines[-1]]
     raise _error(source, f"This can't be compiled. {reasons}", last.span, last.pointer)

@@ -3,6 +3,7 @@
 import json
 import random
 import re
+from abc import ABC, abstractmethod
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Any, ClassVar, Protocol
@@ -33,7 +34,7 @@ class _HasVocabulary(Protocol):
     def vocabulary(self) -> Tokens: ...
 
 
-class Constraint:
+class Constraint(ABC):
     """`source` is the text that was compiled. `automaton` is None under llguidance."""
 
     kind: ClassVar[str]
@@ -78,12 +79,12 @@ class Constraint:
         """All but the comparison with stock Outlines, which can take seconds."""
         return by_severity(with_working_fixes(self._compiled.diagnostics, self._source, self._limits))
 
-    def _portability(self) -> list[Diagnostic]:
-        raise NotImplementedError
+    @abstractmethod
+    def _portability(self) -> list[Diagnostic]: ...
 
+    @abstractmethod
     def violation(self, text: str) -> Violation | None:
         """The verdict of `re` or `jsonschema`, not of the engine. Raises WorkerLost if it backtracks for too long."""
-        raise NotImplementedError
 
     def matches(self, text: str) -> bool:
         """Whether decoding could write exactly this text."""
@@ -145,7 +146,7 @@ class Regex(Constraint):
     def __init__(self, pattern: str | re.Pattern[str], engine: str = "auto") -> None:
         if isinstance(pattern, re.Pattern) and isinstance(pattern.pattern, str):
             flags = "".join(letter for letter in "aimsx" if pattern.flags & getattr(re, letter.upper()))
-            pattern = f"(?{flags})" * bool(flags) + pattern.pattern
+            pattern = (f"(?{flags})" if flags else "") + pattern.pattern
         if not isinstance(pattern, str):
             raise PlaygroundError(f"A pattern must be a string, not {type(pattern).__name__}.")
         super().__init__(pattern, engine)

@@ -164,7 +164,7 @@ def assertions(expression: Expression) -> list[Look | Anchor]:
 
 
 def rust_class(chars: CharSet) -> str:
-    body = "".join(rf"\x{{{low:x}}}" + rf"-\x{{{high:x}}}" * (high > low) for low, high in chars)
+    body = "".join(rf"\x{{{low:x}}}" + (rf"-\x{{{high:x}}}" if high > low else "") for low, high in chars)
     return f"[{body}]" if body else r"[^\s\S]"
 
 

@@ -73,4 +73,4 @@ def in_words(chars: CharSet, label: str, may_end: bool) -> str:
         words = " or ".join(_NAMES.get(c, f"`{charsets.visible(c)}`") for c in sorted(listed, key=str.isspace))
     else:
         words = _NAMES.get(label) or ("any character" if label == "any" else f"one of `{label}`")
-    return words + " or the end" * may_end
+    return words + (" or the end" if may_end else "")

@@ -6,8 +6,8 @@ from functools import lru_cache
 from playground.constraints.guide import Guide
 from playground.constraints.machine.budget import TokenDistances
 from playground.constraints.machine.guide import MachineGuide
+from playground.decoding.menu import Narrowing
 from playground.decoding.settings import DEFAULT_MAX_TOKENS, Settings
-from playground.decoding.writer import Narrowing
 from playground.errors import PlaygroundError
 from playground.models.vocabulary import Vocabulary
 
@@ -25,11 +25,8 @@ class Room:
 
 def room_in_context(settings: Settings, taken: int, context_length: int) -> Room:
     """`taken` counts the prompt and the text between thinking and answer."""
-    thinking, answer, free = (
-        settings.thinking.max_tokens if settings.thinking else 0,
-        settings.max_tokens,
-        context_length - taken,
-    )
+    thinking = settings.thinking.max_tokens if settings.thinking else 0
+    answer, free = settings.max_tokens, context_length - taken
     if free < 1 or max(thinking, answer) > max(context_length, DEFAULT_MAX_TOKENS):
         raise PlaygroundError(
             f"The prompt ({taken:,} tokens) and max_tokens ({thinking + answer:,}) don't fit in the model's context, "

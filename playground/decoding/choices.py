@@ -52,7 +52,7 @@ def score_spellings(model: Model, context: Context, prompt: Prompt, spellings: S
     texts = [
         Spelling(label, text, ending)
         for label, ways in spellings.items()
-        for text in dict.fromkeys(" " * (needs_space and not way[0].isspace()) + way for way in ways)
+        for text in dict.fromkeys((" " if needs_space and not way[0].isspace() else "") + way for way in ways)
     ]
     return score_tree(model, context, prompt, texts, end)
 

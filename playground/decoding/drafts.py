@@ -2,7 +2,7 @@
 
 import contextlib
 
-from playground.decoding.writer import Cursor
+from playground.decoding.menu import Cursor
 from playground.errors import PlaygroundError
 from playground.models.vocabulary import Vocabulary
 
@@ -34,4 +34,4 @@ def _past_optional_space(cursor: Cursor, text: bytes, vocabulary: Vocabulary) ->
         return b""  # nothing shows its habits yet
     else:
         spaced = (last == b"{" or following == b"}") and cursor.written.startswith(b"{ ")
-    return b" " * spaced + following
+    return (b" " if spaced else b"") + following

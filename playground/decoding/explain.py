@@ -1,30 +1,25 @@
 """Say why an output from somewhere else does or doesn't meet a constraint. No weights are needed."""
 
-import codecs
 import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from playground.constraints.charsets import visible
 from playground.constraints.constraint import Constraint, JsonSchema, as_constraint
 from playground.constraints.isolation import WorkerLost
 from playground.constraints.schema.document import Violation
 from playground.constraints.schema.position import JsonPosition
-from playground.decoding.reasons import blocked_because
+from playground.decoding.explained_tokens import explained_tokens
 from playground.decoding.settings import check_text
-from playground.decoding.writer import Cursor
 from playground.errors import PlaygroundError
 from playground.models.loading import as_tokenizer
-from playground.models.vocabulary import Vocabulary
-from playground.results.explanation import ExplainedToken, Explanation, Verdict
+from playground.results.explanation import Explanation, Verdict
 from playground.results.loops import final_loop
 from playground.results.trace import ConstraintRecord
 
-_MOST_TOKENS = 2_000
+_SEARCHED_CHARS = 2_000
 _MOST_GUESSES = 8
 _STRING_OR_SPACE = re.compile(r'("(?:\\.|[^"\\])*+(?:"|\\?\Z))|[ \t\r\n]+', re.DOTALL)
 _REMEDIES: dict[Verdict, str] = {
@@ -50,7 +45,7 @@ def explain(text: str, constraint: Any, tokenizer: Any = None) -> Explanation:
     # Up to its first fault the text is sound, even where decoding here would have ordered or escaped it otherwise.
     sound = len(text) if explanation.valid else explanation.position if explanation.verdict != "wrapped" else 0
     vocabulary = as_tokenizer(tokenizer).vocabulary
-    return replace(explanation, tokens=tuple(_tokens(text, compiled, vocabulary, sound or 0)))
+    return replace(explanation, tokens=tuple(explained_tokens(text, compiled, vocabulary, sound or 0)))
 
 
 def _violation(constraint: Constraint, text: str) -> Violation | None:
@@ -175,52 +170,10 @@ def _inner_parts(text: str, constraint: Constraint) -> Iterator[tuple[int, int, 
             opening = re.compile(r"[{\[]").search(text, end)
     elif (automaton := constraint.automaton) is not None:
         # An answer inside prose stands apart: it neither starts nor ends in the middle of a word or number.
-        for start in [found.start() for found in re.finditer(r"(?<!\S)\S|(?<=[\"'*(])\S", text[:_MOST_TOKENS])]:
-            path = automaton.walk(text[start : start + _MOST_TOKENS])
+        for start in [found.start() for found in re.finditer(r"(?<!\S)\S|(?<=[\"'*(])\S", text[:_SEARCHED_CHARS])]:
+            path = automaton.walk(text[start : start + _SEARCHED_CHARS])
             end = start + max((length for length, state in enumerate(path) if state in automaton.accepting), default=0)
             outside = text[:start] + " " + text[end:]
             if end > start and re.match(r"[.,!?\"'*)]*(\s|\Z)", text[end:]) and re.search(r"[^\W\d]{2}", outside):
                 yield start, end, "prose"
                 return
-
-
-def _tokens(text: str, constraint: Constraint, vocabulary: Vocabulary, sound: int) -> Iterator[ExplainedToken]:
-    """White space that the engine wouldn't write, but JSON allows, is passed over."""
-    cursor, decoder = Cursor.start(constraint, 0, vocabulary), codecs.getincrementaldecoder("utf-8")()
-    has_left, offset = False, 0
-    for token in vocabulary.spell(text.encode())[:_MOST_TOKENS]:
-        data, guide = vocabulary.tokens[token], cursor.guide
-        explained = ExplainedToken(token, decoder.decode(data), vocabulary.piece(token), None)
-        offset += len(explained.text)
-        if has_left:
-            yield explained
-            continue
-        allowed, state = int(np.count_nonzero(guide.allowed())), guide.state
-        content = _without_layout(data, cursor.position) if cursor.position else data
-        has_left = guide.read(content).accepted < len(content)
-        reason = blocked_because(content, guide, cursor.written, cursor.subject) if has_left else None
-        characters = (
-            _without_layout(explained.text.encode(), cursor.position).decode() if cursor.position else explained.text
-        )
-        path = tuple(constraint.automaton.walk(characters, state or 0)) if constraint.automaton else ()
-        if not has_left:
-            guide.skip(content)
-            cursor.written, cursor.position = (
-                cursor.written + content,
-                cursor.position and cursor.position.after(content),
-            )
-        yield (
-            explained if has_left and offset <= sound else replace(explained, allowed=allowed, path=path, reason=reason)
-        )
-
-
-def _without_layout(data: bytes, position: JsonPosition) -> bytes:
-    kept = b""
-    for byte in (data[offset : offset + 1] for offset in range(len(data))):
-        if position.mode in ("in_key", "in_string") or byte not in b" \t\r\n":
-            kept += byte
-        try:
-            position = position.after(byte)
-        except ValueError:  # no longer JSON, which the guide is about to say
-            return data
-    return kept

@@ -16,7 +16,8 @@ class Stream(Iterator[Step]):
     """The steps of a run, computed as they are asked for. Stop whenever you like: `trace` holds the run so far."""
 
     def __init__(self, run: Run) -> None:
-        self._run, self._ticks, self._shown, self._seconds = run, decode(run), 0, 0.0
+        self._run, self._ticks = run, decode(run)
+        self._shown, self._seconds = 0, 0.0
 
     def __next__(self) -> Step:
         writer, started = self._run.writer, time.perf_counter()

@@ -10,8 +10,9 @@ from playground.constraints.schema.fields import Field, FieldMap, option_label
 from playground.constraints.schema.subschemas import pointer_to
 from playground.decoding.choices import score_tree
 from playground.decoding.ends import CLOSING_QUOTE, DELIMITERS, json_ending
+from playground.decoding.menu import Cursor
 from playground.decoding.option_tree import Spelling
-from playground.decoding.writer import Cursor, Writer
+from playground.decoding.writer import Writer
 from playground.results.scores import Scores
 
 _NUMERIC = b"-0123456789"
@@ -80,7 +81,7 @@ def _score(writer: Writer, token: int, path: tuple[str | int, ...], lead: bytes,
     quoted = json_ending(vocabulary, CLOSING_QUOTE, may_stop=False)
     bare = json_ending(vocabulary, DELIMITERS, may_stop=not path)
     # When all options are strings, the opening quote is given and not scored.
-    opening = b'"' * all(isinstance(option, str) for option in field.options)
+    opening = b'"' if all(isinstance(option, str) for option in field.options) else b""
     texts = {option_label(o): _json(o).removesuffix(b'"').removeprefix(opening) for o in field.options}
     spellings = [
         Spelling(option_label(o), texts[option_label(o)].decode(), quoted if isinstance(o, str) else bare)

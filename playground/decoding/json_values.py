@@ -4,7 +4,8 @@ import numpy as np
 
 from playground.decoding.ends import CLOSING_QUOTE, DELIMITERS, json_ending
 from playground.decoding.json_fields import ScoredField, find_field
-from playground.decoding.writer import Cursor, Menu, Narrowing, Writer
+from playground.decoding.menu import Cursor, Menu, Narrowing
+from playground.decoding.writer import Writer
 from playground.results.trace import Cause
 
 

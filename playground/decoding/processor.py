@@ -7,9 +7,9 @@ import numpy as np
 
 from playground.constraints.constraint import as_constraint
 from playground.constraints.guide import Guide, Mask
+from playground.decoding.menu import Cursor
 from playground.decoding.prompt import check_model
 from playground.decoding.settings import Continuation, Settings
-from playground.decoding.writer import Cursor
 from playground.errors import PlaygroundError
 from playground.models.protocol import Model
 

@@ -3,10 +3,11 @@
 from dataclasses import dataclass, replace
 
 from playground.decoding.generate import Stream
+from playground.decoding.menu import Menu
 from playground.decoding.run import Run
 from playground.decoding.sampling import Distribution
 from playground.decoding.settings import Settings, check_text, whole_number
-from playground.decoding.writer import Menu, Script
+from playground.decoding.writer import Script
 from playground.errors import PlaygroundError
 from playground.models.protocol import Model
 from playground.models.vocabulary import Vocabulary

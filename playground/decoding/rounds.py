@@ -4,9 +4,9 @@ from collections.abc import Generator, Iterator
 
 from playground.decoding.drafts import draft_tokens
 from playground.decoding.json_values import ValueRules
+from playground.decoding.menu import Cursor
 from playground.decoding.run import Run
 from playground.decoding.thinking import think
-from playground.decoding.writer import Cursor
 from playground.results.trace import FinishReason
 
 

@@ -11,9 +11,10 @@ from playground.constraints.schema.document import parse_json
 from playground.decoding.budget import Finisher, room_in_context
 from playground.decoding.choices import score_spellings
 from playground.decoding.json_fields import ScoredField, with_distributions
+from playground.decoding.menu import Cursor
 from playground.decoding.prompt import as_messages, check_model, render_prompt
 from playground.decoding.settings import Settings
-from playground.decoding.writer import Cursor, Script, Writer
+from playground.decoding.writer import Script, Writer
 from playground.errors import PlaygroundError
 from playground.models.protocol import Context, Model
 from playground.results.scores import Scores
@@ -29,7 +30,8 @@ class Run:
             settings = replace(settings, seed=secrets.randbelow(10**9))
         if not isinstance(settings.prompt, str):
             settings = replace(settings, prompt=as_messages(settings.prompt))
-        self.model, self.settings, vocabulary, thinking = model, settings, model.vocabulary, settings.thinking
+        self.model, self.settings = model, settings
+        vocabulary, thinking = model.vocabulary, settings.thinking
         prompt = render_prompt(model.tokenizer, settings.prompt, settings.chat, settings.prefix, thinking is not None)
         self.writer = Writer(model, prompt, settings, script or Script(), context or model.context())
         self.injection = (
@@ -80,8 +82,8 @@ class Run:
             self.notes.append(f"The independent check {lost}, so the verdict is the engine's own.")
             return True
         if violation:
-            where = f" at {violation.where}" * bool(violation.where)
-            rule = f"The output breaks `{violation.keyword}`{where}: " * bool(violation.keyword)
+            where = f" at {violation.where}" if violation.where else ""
+            rule = f"The output breaks `{violation.keyword}`{where}: " if violation.keyword else ""
             self.notes.append(f"{rule}{violation.message}.")
         return violation is None
 

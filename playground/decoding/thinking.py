@@ -4,9 +4,9 @@ from collections.abc import Generator, Iterator
 
 import numpy as np
 
+from playground.decoding.menu import Cursor, Narrowing
 from playground.decoding.run import Run
 from playground.decoding.settings import Thinking
-from playground.decoding.writer import Cursor, Narrowing
 from playground.models.vocabulary import Vocabulary
 
 

@@ -3,96 +3,21 @@
 import codecs
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cache
 from math import exp
 
 import numpy as np
 
-from playground.constraints.constraint import Constraint, token_table
-from playground.constraints.expression import ANY_TEXT
-from playground.constraints.guide import Guide, Mask
-from playground.constraints.machine.automaton import Automaton
-from playground.constraints.machine.guide import MachineGuide
-from playground.constraints.schema.position import JsonPosition
+from playground.constraints.guide import Guide
+from playground.decoding.menu import Cursor, Menu, Narrowing, as_candidate
 from playground.decoding.prompt import Prompt
-from playground.decoding.reasons import blocked_because
 from playground.decoding.sampling import Distribution, top_indices
 from playground.decoding.settings import Settings
 from playground.decoding.tape import Tape
 from playground.models.protocol import Context, Model
-from playground.models.vocabulary import Vocabulary
 from playground.results.trace import Candidate, Cause, Kind, Step
 
 _CANDIDATES = 6
-
-
-@cache
-def _any_text() -> Automaton:
-    return Automaton.of(ANY_TEXT, max_states=1)
-
-
-@dataclass
-class Cursor:
-    """Where one round has got to under its constraint. With none, the guide still keeps the text valid UTF-8."""
-
-    constraint: Constraint | None
-    number: int | None
-    guide: Guide
-    written: bytes = b""
-    position: JsonPosition | None = None
-
-    @classmethod
-    def start(cls, constraint: Constraint | None, number: int | None, vocabulary: Vocabulary) -> "Cursor":
-        guide = constraint.guide(vocabulary) if constraint else MachineGuide(token_table(_any_text(), vocabulary))
-        return cls(
-            constraint, number, guide, b"", JsonPosition() if constraint and constraint.kind == "schema" else None
-        )
-
-    @property
-    def subject(self) -> str:
-        return "text" if self.constraint is None else "pattern" if self.constraint.kind == "regex" else "schema"
-
-    def advance(self, token: int, data: bytes) -> None:
-        self.guide.advance(token)
-        self.written += data
-        self.position = self.position and self.position.after(data)
-
-    def fork(self) -> "Cursor":
-        return replace(self, guide=self.guide.fork())
-
-
-@dataclass(frozen=True)
-class Narrowing:
-    """A mask on top of the constraint's, and the reason given for the tokens that it blocks."""
-
-    mask: Mask
-    reason: str
-    is_budget: bool = False
-
-
-@dataclass(frozen=True)
-class Menu:
-    """Everything known just before a token is picked."""
-
-    cursor: Cursor
-    distribution: Distribution
-    narrowings: tuple[Narrowing, ...]
-
-    def reason_against(self, token: int, vocabulary: Vocabulary) -> str | None:
-        if self.distribution.mask[token]:
-            return None
-        cursor, data = self.cursor, vocabulary.tokens[token]
-        narrowed = next((narrowing.reason for narrowing in self.narrowings if not narrowing.mask[token]), None)
-        if not data and token not in vocabulary.end_ids:
-            return "a special token is never part of the text" if cursor.constraint or not narrowed else narrowed
-        objection = blocked_because(data, cursor.guide, cursor.written, cursor.subject)
-        return objection or narrowed or "after this, no token of the model's could finish the text"
-
-    def candidate(self, token: int, vocabulary: Vocabulary) -> Candidate:
-        reason, weights = self.reason_against(token, vocabulary), self.distribution
-        return Candidate(
-            token, vocabulary.piece(token), weights.prob(token), weights.masked_prob(token), not reason, reason
-        )
+_INJECTING = "the playground writes its own text here"
 
 
 @dataclass
@@ -105,13 +30,8 @@ class Script:
 
 class Writer:
     def __init__(self, model: Model, prompt: Prompt, settings: Settings, script: Script, context: Context) -> None:
-        self.model, self.vocabulary, self.prompt, self.settings, self.script = (
-            model,
-            model.vocabulary,
-            prompt,
-            settings,
-            script,
-        )
+        self.model, self.vocabulary = model, model.vocabulary
+        self.prompt, self.settings, self.script = prompt, settings, script
         self.tape = Tape(context, prompt.tokens(model), model.context_length)
         self.steps: list[Step] = []
         self.round = 0
@@ -143,30 +63,17 @@ class Writer:
 
     def commit(self, menu: Menu, token: int, cause: Cause | None = None) -> None:
         cursor, weights, data = menu.cursor, menu.distribution, self.vocabulary.tokens[token]
-        top = {token, *top_indices(weights.logprobs, _CANDIDATES), *weights.top_allowed(_CANDIDATES)}
-        candidates = tuple(
-            menu.candidate(t, self.vocabulary) for t in sorted(top, key=lambda t: (-weights.logprobs[t], t))
-        )
-        allowed = cursor.guide.allowed() if any(n.is_budget for n in menu.narrowings) else None
-        budget_masked = sum(
-            int((allowed & ~n.mask).sum()) for n in menu.narrowings if allowed is not None and n.is_budget
-        )
+        shown = _likeliest(weights, token, *weights.top_allowed(_CANDIDATES))
+        candidates = tuple(menu.candidate(t, self.vocabulary) for t in shown)
         kind: Kind = "injected" if cause else "forced" if self._is_forced(cursor.guide, data) else "sampled"
         automaton, state = cursor.constraint and cursor.constraint.automaton, cursor.guide.state
         step = self._step(token, weights, kind, cause, candidates)
         path = tuple(automaton.walk(step.text, state or 0)) if automaton else ()
+        step = replace(step, constraint=cursor.number, budget_masked=menu.budget_masked)
+        if path:
+            step = replace(step, path=path, state=path[0], next_state=path[-1])
         cursor.advance(token, data)
-        self.steps.append(
-            replace(
-                step,
-                state=path[0] if path else None,
-                next_state=path[-1] if path else None,
-                path=path,
-                constraint=cursor.number,
-                pointer=cursor.position.pointer if cursor.position else None,
-                budget_masked=budget_masked,
-            )
-        )
+        self.steps.append(replace(step, pointer=cursor.position.pointer if cursor.position else None))
 
     def _is_forced(self, guide: Guide, data: bytes) -> bool:
         return guide.forced().startswith(data) if data else self.only_end_is_left(guide)
@@ -181,18 +88,9 @@ class Writer:
             mask[token] = True
             draft = self.script.tokens[len(self.steps) :] or tokens[index:]
             weights = Distribution.of(self.tape.logits(draft.copy), mask)
-            top = sorted({token, *top_indices(weights.logprobs, _CANDIDATES)}, key=lambda t: (-weights.logprobs[t], t))
-            reason = "the playground writes its own text here"
             candidates = tuple(
-                Candidate(
-                    t,
-                    self.vocabulary.piece(t),
-                    weights.prob(t),
-                    float(t == token),
-                    t == token,
-                    None if t == token else reason,
-                )
-                for t in top
+                as_candidate(weights, t, self.vocabulary, None if t == token else _INJECTING)
+                for t in _likeliest(weights, token)
             )
             self.steps.append(self._step(token, weights, "injected", cause, candidates))
             yield
@@ -233,3 +131,8 @@ class Writer:
         tokens = self.vocabulary.tokens
         written = b"".join(tokens[step.token_id] or step.piece.encode() for step in self.steps if not step.is_end)
         return self.prompt.extended((written + more).decode(errors="ignore"))
+
+
+def _likeliest(weights: Distribution, *besides: int) -> list[int]:
+    """The model's top tokens and these others, likeliest first."""
+    return sorted({*besides, *top_indices(weights.logprobs, _CANDIDATES)}, key=lambda t: (-weights.logprobs[t], t))

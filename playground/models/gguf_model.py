@@ -97,7 +97,7 @@ class GgufModel:
             n_batch=_BATCH,
             n_threads=threads,
             n_threads_batch=threads,
-            n_gpu_layers=-on_gpu,
+            n_gpu_layers=-1 if on_gpu else 0,
         )
         self.tokenizer = GgufTokenizer(self.llama)
         self.vocabulary = self.tokenizer.vocabulary
@@ -158,11 +158,8 @@ class GgufModel:
         batch, positions = self._batch, range(start, min(start + _BATCH, len(tokens)))
         batch.n_tokens = len(positions)
         for index, position in enumerate(positions):
-            batch.token[index], batch.pos[index], batch.logits[index] = (
-                tokens[position],
-                position,
-                position >= first_wanted,
-            )
+            batch.token[index], batch.pos[index] = tokens[position], position
+            batch.logits[index] = position >= first_wanted
             batch.n_seq_id[index], batch.seq_id[index][0] = 1, 0
         if status := llama_cpp.llama_decode(self.llama.ctx, batch):
             raise PlaygroundError(f"llama.cpp could not run the model on {len(tokens):,} tokens (status {status}).")

@@ -34,10 +34,8 @@ def revision_of(name: str, folder: Path) -> str:
     if (path := local_path(name)) is None:
         return folder.name
     files = [path] if path.is_file() else sorted(f for f in path.iterdir() if f.suffix in (".safetensors", ".bin"))
-    return (
-        "local-"
-        + hashlib.sha256(repr([(f.name, f.stat().st_size, f.stat().st_mtime) for f in files]).encode()).hexdigest()[:12]
-    )
+    stamps = [(file.name, file.stat().st_size, file.stat().st_mtime) for file in files]
+    return "local-" + hashlib.sha256(repr(stamps).encode()).hexdigest()[:12]
 
 
 def config_folder(name: str) -> Path:

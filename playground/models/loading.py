@@ -25,7 +25,7 @@ def load(
     """
     from playground.models import gguf_loading
 
-    full_name = _clean(name) + f"/{filename}" * bool(filename)
+    full_name = _clean(name) + (f"/{filename}" if filename else "")
     if gguf_loading.is_gguf(full_name):
         return gguf_loading.load_model(full_name, device, progress)
     from playground.models import hf_loading

@@ -81,7 +81,7 @@ def scores_notes(scores: Scores) -> list[str]:
         instead = ", ".join(f"{_quoted(text)} ({prob:.0%})" for text, prob in scores.elsewhere[:3] if prob >= 0.005)
         notes.append(
             f"Coverage is low: the options catch {scores.coverage:.1%} of the model's probability, so these bars rank "
-            "answers that it mostly didn't mean to give." + f" It wanted to write {instead}." * bool(instead)
+            "answers that it mostly didn't mean to give." + (f" It wanted to write {instead}." if instead else "")
         )
     return notes
 

@@ -1,6 +1,7 @@
 """The saved form of a run: JSON with a format name and a version. docs/api.md describes it."""
 
 import json
+import math
 import os
 from dataclasses import asdict
 from functools import cache
@@ -56,12 +57,20 @@ def load_trace(path: str | os.PathLike[str]) -> Trace:
     try:
         if (size := source.stat().st_size) > limits.file_megabytes * 10**6:
             raise PlaygroundError(past_limit(f"{source.name} has {size / 1e6:,.0f} MB", "file_megabytes"))
-        data = json.loads(source.read_bytes())
+        content = source.read_bytes()
     except OSError as error:
         raise PlaygroundError(f"{source.name} can't be read: {error.strerror}.") from error
-    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
+    try:
+        data = json.loads(content, parse_constant=_finite, parse_float=_finite)
+    except (ValueError, RecursionError) as error:
         raise PlaygroundError(f"{source.name} is damaged, or is not a saved run: it is not JSON ({error}).") from error
     return trace_from_dict(data, source.name)
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text[:20]} is not a finite number")
+    return number
 
 
 def trace_from_dict(data: Any, name: str) -> Trace:

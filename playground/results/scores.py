@@ -91,5 +91,6 @@ class Scores:
 
     def __repr__(self) -> str:
         top = sorted(self.options, key=lambda option: -option.logprob)[:5]
-        shown = ", ".join(f"{option.choice!r}: {option.prob:.3f}" for option in top) + ", ..." * (len(self.options) > 5)
-        return f"<Scores {shown}; coverage {self.coverage:.3f}>"
+        shown = ", ".join(f"{option.choice!r}: {option.prob:.3f}" for option in top)
+        more = ", ..." if len(self.options) > len(top) else ""
+        return f"<Scores {shown}{more}; coverage {self.coverage:.3f}>"

@@ -86,7 +86,7 @@ class Batch:
                 is_ascii = self.job.schema is None and all(
                     "".join(row).isascii() for row in [self.header, *self.table.rows]
                 )
-                file.write(("\ufeff" * (not is_ascii) + _line(self.header)).encode())
+                file.write((("" if is_ascii else "\ufeff") + _line(self.header)).encode())
             rows = self.table.rows[self.resumed :]
             for row, result in zip(rows, scorer.results(self.job, self.template, rows), strict=True):
                 cells = result_cells(self.job, result)

@@ -29,7 +29,7 @@ def decode_text(data: bytes, name: str) -> str:
     # A file that is UTF-8 but for a few bytes is damaged, and reading it as Windows-1252 would garble the rest.
     has_utf8 = re.search(rb"[\xc2-\xc5][\x80-\xbf]|\xe2[\x80-\xbf]{2}", data)
     line = 1
-    for encoding in encodings or ["utf-8", *["cp1252"] * (not has_utf8)]:
+    for encoding in encodings or ["utf-8", *([] if has_utf8 else ["cp1252"])]:
         try:
             text = data.decode(encoding).lstrip("\ufeff").removesuffix("\x1a")
         except UnicodeDecodeError as error:

@@ -32,7 +32,12 @@ class Question:
 
     @property
     def columns(self) -> list[str]:
-        names = [*(f"p_{label}" for label in self.labels), "best", *["expected_value"] * self.is_numeric, "coverage"]
+        names = [
+            *(f"p_{label}" for label in self.labels),
+            "best",
+            *(["expected_value"] if self.is_numeric else []),
+            "coverage",
+        ]
         return [self.prefix + name for name in names]
 
     def answer(self, scores: Scores) -> Result:
@@ -76,7 +81,9 @@ class Job:
         fields = self.schema.fields.named()
         return [
             Question(
-                pointer_to("", *path), f"{'.'.join(path)}." * (len(fields) > 1), tuple(map(option_label, field.options))
+                pointer_to("", *path),
+                f"{'.'.join(path)}." if len(fields) > 1 else "",
+                tuple(map(option_label, field.options)),
             )
             for path, field in fields.items()
         ]
@@ -85,7 +92,7 @@ class Job:
     def columns(self) -> list[str]:
         """With a schema, `output` holds the whole document, and so the reasons and any fields inside arrays."""
         return [
-            *["output"] * bool(self.schema),
+            *(["output"] if self.schema else []),
             *(name for question in self.questions for name in question.columns),
             "error",
         ]

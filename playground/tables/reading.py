@@ -43,27 +43,21 @@ class _Number(str):
 
 def _read_records(text: str, source: Source) -> Table:
     """One object after another: a line each, spread over lines, or in one array."""
-    decoder, between = (
-        json.JSONDecoder(parse_float=_Number, parse_int=_Number, parse_constant=_Number),
-        re.compile(r"[\s,\ufeff]*"),
-    )
+    decoder = json.JSONDecoder(parse_float=_Number, parse_int=_Number, parse_constant=_Number)
+    between = re.compile(r"[\s,\ufeff]*")
     records: list[Any] = []
     position = 0
     while (gap := between.match(text, position)) and gap.end() < len(text):
         try:
             value, position = decoder.raw_decode(text, gap.end())
-            fault = (
-                None
-                if all(isinstance(r, dict) for r in (value if isinstance(value, list) else [value]))
-                else "is not a JSON object"
-            )
+            found = value if isinstance(value, list) else [value]
+            fault = None if all(isinstance(record, dict) for record in found) else "is not a JSON object"
         except (ValueError, RecursionError) as error:
             fault = f"is not valid JSON ({getattr(error, 'msg', 'it is nested too deeply')})"
         if fault:
-            raise PlaygroundError(
-                f"The record at line {text.count(chr(10), 0, gap.end()) + 1} of {source.name} {fault}."
-            )
-        records += value if isinstance(value, list) else [value]
+            line = text.count("\n", 0, gap.end()) + 1
+            raise PlaygroundError(f"The record at line {line} of {source.name} {fault}.")
+        records += found
     if not any(records):
         raise PlaygroundError(f"{source.name} is empty.")
     columns = list(dict.fromkeys(key for record in records for key in record))

@@ -63,9 +63,8 @@ def make_report(job: Job, results: list[Row], labels: list[str] | None = None) -
     best = {row: as_label[columns["best"][row]] for row in scored}
     rating = {row: float(columns["expected_value"][row]) for row in scored if question.is_numeric}
     report.low_coverage = sum(float(columns["coverage"][row]) < LOW_COVERAGE for row in scored)
-    report.values, report.values_name = (
-        (list(rating.values()), "expected value") if rating else (list(best.values()), "best")
-    )
+    report.values = list((rating or best).values())
+    report.values_name = "expected value" if rating else "best"
     if labels is not None:
         given = {row: labels[row].strip() for row in scored if labels[row].strip()}
         truth = {row: label for row, text in given.items() if (label := _option_for(text, question, job)) is not None}

@@ -64,10 +64,8 @@ def to_table(rows: NumberedRows, source: Source, ragged_is_error: bool) -> Table
     if not rows:
         raise PlaygroundError(f"{name} is empty.")
     start = header_index(rows, source.wanted)
-    header, body = (
-        rows[start][1],
-        [(line, row) for line, row in rows[start + 1 :] if row != rows[start][1] or len(row) == 1],
-    )
+    header = rows[start][1]
+    body = [(line, row) for line, row in rows[start + 1 :] if row != header or len(row) == 1]
     for line, row in body:
         if ragged_is_error and filled(row[len(header) :]):
             raise PlaygroundError(

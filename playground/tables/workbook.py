@@ -62,12 +62,8 @@ def _shown(cell: Any) -> str:
     if isinstance(value, int | float):
         if value % 1 == 0 and re.fullmatch("0+", cell.number_format):
             return f"{int(value):0{len(cell.number_format)}d}"
-        return (
-            f"{value * 100:.15g}%"
-            if cell.number_format.endswith("%")
-            else f"{value:.15g}"
-            if isinstance(value, float)
-            else str(value)
-        )
+        if cell.number_format.endswith("%"):
+            return f"{value * 100:.15g}%"
+        return f"{value:.15g}" if isinstance(value, float) else str(value)
     # A workbook writes a control character, such as a carriage return, as _x000D_.
     return "" if value is None else re.sub(r"_x(00[01][0-9A-F])_", lambda code: chr(int(code[1], 16)), str(value))

@@ -1,7 +1,6 @@
 """The named endpoints, for `gradio_client` and plain HTTP. Each returns a JSON object, with `error` if refused."""
 
 from collections.abc import Callable
-from dataclasses import asdict
 from functools import wraps
 from typing import Any
 
@@ -10,10 +9,10 @@ import gradio as gr
 from playground.constraints.constraint import Constraint, JsonSchema, Regex
 from playground.decoding.options import as_spellings
 from playground.decoding.settings import DEFAULT_MAX_TOKENS, Continuation, Settings
-from playground.errors import ConstraintError, PlaygroundError
+from playground.errors import PlaygroundError
 from playground.results.saving import scores_to_dict, trace_to_dict
 from playground.ui.service import MODEL_QUEUE, Service, message_for
-from playground.views.feedback import check_data
+from playground.views.feedback import check_data, error_data
 
 Json = dict[str, Any]
 
@@ -29,8 +28,8 @@ def _answering(endpoint: Callable[..., Json]) -> Callable[..., Json]:
     def answer(*arguments: Any) -> Json:
         try:
             return endpoint(*arguments)
-        except ConstraintError as error:
-            return {"error": str(error), "diagnostics": [asdict(diagnostic) for diagnostic in error.diagnostics]}
+        except PlaygroundError as error:
+            return error_data(error)
         except Exception as error:
             return {"error": message_for(error)}
 

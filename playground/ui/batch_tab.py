@@ -5,53 +5,29 @@ import json
 import tempfile
 import time
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
-from playground.decoding.options import read_options
-from playground.errors import PlaygroundError
 from playground.tables.batch import Batch, meta_path, result_cells
 from playground.tables.job import Job
-from playground.tables.reading import read_table
 from playground.tables.report import make_report
 from playground.tables.scoring import LocalScorer
 from playground.tables.table import Table
-from playground.tables.template import Template, field_names, find_column
-from playground.ui.choices_tab import OPTIONS_HELP
+from playground.tables.template import Template
+from playground.ui.batch_form import BatchForm, batch_form
 from playground.ui.components import QUEUED, blanks_filled, queue_place, scripted
-from playground.ui.form import unescaped
 from playground.ui.model_picker import Picker
 from playground.ui.service import MODEL_QUEUE, Service, Visitor, message_for
 from playground.ui.stopping import stoppable
 from playground.views.charts import histogram_figure
 from playground.views.text import for_script
 
-_PREVIEW_ROWS, _SHOWN_ROWS, _LONGEST_CELL = 3, 20, 200
-_JUDGE_SCHEMA = """{
-  "type": "object",
-  "properties": {
-    "reason": {"type": "string", "maxLength": 80},
-    "stars": {"type": "p_integer", "minimum": 1, "maximum": 5}
-  }
-}"""
-
-
-@dataclass(frozen=True)
-class _Request:
-    model: str
-    dtype: str
-    path: str
-    template: str
-    prefix: str
-    kind: str
-    options: str
-    case_variants: bool
-    schema: str
-    labels: str
-    sheet: str
+_PREVIEW_ROWS = 4
+_SHOWN_ROWS = 20
+_LONGEST_CELL = 200
 
 
 class _Folder:
@@ -77,7 +53,7 @@ class BatchTab:
         self.service = service
         with gr.Row(elem_classes="halves"):
             with gr.Column(scale=0, min_width=340, elem_classes="inputs"):
-                fields = self._form()
+                fields = batch_form()
                 with gr.Row(elem_classes="actions"):
                     preview = gr.Button("Preview", elem_id="batch-preview", min_width=70)
                     score = gr.Button("Score", variant="primary", elem_id="batch-score", min_width=70)
@@ -99,106 +75,41 @@ class BatchTab:
             self.score, [visitor, folder, *inputs], [view, files], show_progress_on=place, concurrency_limit=1, **QUEUED
         )
 
-    def _form(self) -> list[Any]:
-        template = "Rate this review from 1 (bad) to 5 (great).\nReview: {review}"
-        fields: list[Any] = [
-            gr.File(label="CSV, TSV, xlsx or JSON Lines", height=120, elem_id="batch-file"),
-            gr.Textbox(
-                template, label="Template", info="{column} stands for that column's cell.", lines=3, elem_id="template"
-            ),
-            gr.Textbox(
-                "Rating: ", label="Start the answer with", max_lines=1, elem_classes="mono", elem_id="batch-prefix"
-            ),
-            gr.Radio(
-                ["Options", "JSON schema"],
-                value="Options",
-                label="Answers",
-                show_label=False,
-                container=False,
-                elem_id="batch-kind",
-            ),
-        ]
-        with gr.Column(elem_classes="when-batch-options"):
-            fields.append(
-                gr.Textbox(
-                    "1-5", label="Options", info=OPTIONS_HELP, max_lines=8, elem_classes="mono", elem_id="batch-options"
-                )
-            )
-            fields.append(gr.Checkbox(label="Add case variants (yes, Yes, YES)"))
-        with gr.Column(elem_classes="when-batch-schema"):
-            fields.append(
-                gr.Textbox(
-                    _JUDGE_SCHEMA,
-                    label="Schema with probability fields",
-                    max_lines=10,
-                    elem_classes="mono",
-                    elem_id="batch-schema",
-                )
-            )
-        with gr.Row():
-            fields.append(
-                gr.Textbox(
-                    label="Column of true labels", placeholder="optional", max_lines=1, min_width=140, elem_id="labels"
-                )
-            )
-            fields.append(gr.Textbox(label="Sheet", placeholder="if there are several", max_lines=1, min_width=140))
-        return fields
-
-    def _prepare(self, request: _Request) -> tuple[Table, Job, list[str] | None]:
-        if not request.path:
-            raise PlaygroundError("Choose a file first.")
-        options = read_options(request.options, request.case_variants) if request.kind == "Options" else None
-        job = Job.of(request.template, options, None if options else request.schema, prefix=unescaped(request.prefix))
-        policy = self.service.policy
-        table = read_table(request.path, field_names(job.template), request.sheet.strip() or None, policy.file_limit)
-        used = Template.over(job.template, table.columns).columns
-        policy.check("rows", len(table.rows), "public_rows")
-        policy.check_options(options or {})
-        policy.check_constraint(job.schema)
-        longest = max(
-            sum(len(row[column]) * job.template.count(f"{{{name}}}") for name, column in used.items())
-            for row in table.rows
-        )
-        policy.check("characters of prompt", len(job.template) + len(job.prefix) + longest, "public_chars")
-        column = find_column(request.labels.strip(), table.columns) if request.labels.strip() else None
-        return table, job, None if column is None else [row[column] for row in table.rows]
-
-    def preview(self, *values: Any) -> Iterator[str]:
+    def preview(self, picked: str, dtype: str, *values: Any) -> Iterator[str]:
         try:
-            request = _Request(*blanks_filled(values))
-            table, job, _ = self._prepare(request)
-            for status in self.service.loading(request.model, request.dtype, Visitor()):
+            table, job, _ = BatchForm(*blanks_filled(values)).checked(self.service.policy)
+            for status in self.service.loading(picked, dtype, Visitor()):
                 yield for_script({"notice": status})
             yield for_script({"notice": "Scoring the first rows…"})
-            scorer, template = (
-                LocalScorer(self.service.model(request.model, request.dtype)),
-                Template.over(job.template, table.columns),
-            )
-            timed = [
-                (result, time.monotonic()) for result in scorer.results(job, template, table.rows[: _PREVIEW_ROWS + 1])
-            ]
-            # The first row also pays for the template's opening, so the clock starts after it.
-            pace = (timed[-1][1] - timed[0][1]) / max(1, len(timed) - 1)
-            summary = f"A preview. All {len(table.rows):,} rows will take about {_duration(pace * len(table.rows))}."
-            yield for_script(
-                {"lines": [summary], **_rows(table, job, [result_cells(job, result) for result, _ in timed])}
-            )
+            yield _first_rows(table, job, LocalScorer(self.service.model(picked, dtype)))
         except Exception as error:
             yield for_script({"notice": message_for(error), "isError": True})
 
-    def score(self, visitor: Visitor, folder: _Folder, *values: Any) -> Iterator[tuple[str, Any]]:
+    def score(
+        self, visitor: Visitor, folder: _Folder, picked: str, dtype: str, *values: Any
+    ) -> Iterator[tuple[str, Any]]:
         try:
-            request = _Request(*blanks_filled(values))
-            table, job, labels = self._prepare(request)
-            for status in self.service.loading(request.model, request.dtype, visitor):
+            table, job, labels = BatchForm(*blanks_filled(values)).checked(self.service.policy)
+            for status in self.service.loading(picked, dtype, visitor):
                 yield for_script({"notice": status}), gr.skip()
-            model = self.service.model(request.model, request.dtype)
+            model = self.service.model(picked, dtype)
             out = folder.for_settings(table.digest(), job.to_dict(), asdict(model.info)) / "scores.csv"
             batch = Batch(table, job, out)
             yield from ((update, gr.update(visible=False)) for update in _progress(batch, LocalScorer(model), visitor))
             yield _outcome(batch, labels), gr.update(value=[str(out), str(meta_path(out))], visible=True)
         except Exception as error:
             yield for_script({"notice": message_for(error), "isError": True}), gr.skip()
+
+
+def _first_rows(table: Table, job: Job, scorer: LocalScorer) -> str:
+    results, times = [], []
+    for result in scorer.results(job, Template.over(job.template, table.columns), table.rows[:_PREVIEW_ROWS]):
+        results.append(result_cells(job, result))
+        times.append(time.monotonic())
+    # The first row also pays for the template's opening, so the clock starts after it.
+    pace = (times[-1] - times[0]) / max(1, len(times) - 1)
+    summary = f"A preview. All {len(table.rows):,} rows will take about {_duration(pace * len(table.rows))}."
+    return for_script({"lines": [summary], **_rows(table, job, results)})
 
 
 def _progress(batch: Batch, scorer: LocalScorer, visitor: Visitor) -> Iterator[str]:
@@ -220,7 +131,7 @@ def _progress(batch: Batch, scorer: LocalScorer, visitor: Visitor) -> Iterator[s
 
 def _outcome(batch: Batch, labels: list[str] | None) -> str:
     report, done, total = make_report(batch.job, batch.results, labels), len(batch.results), len(batch.table.rows)
-    stopped = [f"Stopped after {done:,} of {total:,} rows. Press Score to go on from there."] * (done < total)
+    stopped = [f"Stopped after {done:,} of {total:,} rows. Press Score to go on from there."] if done < total else []
     figure = histogram_figure(report.values, report.values_name) if report.values else None
     confusion = [[label, *counts.values()] for label, counts in report.confusion.items()]
     summary = {"progress": [done, total], "lines": stopped + report.lines(), "figure": figure, "confusion": confusion}

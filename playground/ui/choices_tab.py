@@ -12,7 +12,7 @@ from playground.decoding.settings import Settings
 from playground.errors import PlaygroundError
 from playground.models.protocol import Model
 from playground.results.scores import LOW_COVERAGE, Scores
-from playground.ui.components import QUEUED, blanks_filled, queue_place, scripted
+from playground.ui.components import OPTIONS_HELP, QUEUED, blanks_filled, queue_place, scripted
 from playground.ui.examples import ChoicesForm, Example, recording
 from playground.ui.form import unescaped
 from playground.ui.model_picker import Picker
@@ -20,7 +20,6 @@ from playground.ui.service import MODEL_QUEUE, Service, Visitor, message_for
 from playground.views.feed import scores_data
 from playground.views.text import for_script, prose
 
-OPTIONS_HELP = "One to a line, a comma list, or a range such as 1-10."
 _ENDS = [("Punctuation, newline or end", "boundary"), ("End token", "eos"), ("Anything", "none")]
 _WORDS_INSTEAD = 16
 

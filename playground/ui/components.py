@@ -13,6 +13,7 @@ QUIET: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private"}
 INSTANT: dict[str, Any] = {**QUIET, "queue": False}
 # Gradio's own overlay is what shows a waiting visitor their place in the queue.
 QUEUED: dict[str, Any] = {"show_progress": "full", "api_visibility": "private"}
+OPTIONS_HELP = "One to a line, a comma list, or a range such as 1-10."
 
 
 def asset(name: str) -> str:

@@ -4,7 +4,6 @@ import json
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
-from typing import Any
 
 from playground.results.saving import scores_from_dict, trace_from_dict
 from playground.results.scores import Scores
@@ -110,7 +109,3 @@ EXAMPLES = (
 def recording(example: Example) -> Trace | Scores:
     data = json.loads(files("playground.ui").joinpath("recorded", f"{example.name}.json").read_bytes())
     return trace_from_dict(data, example.title) if isinstance(example.form, Form) else scores_from_dict(data)
-
-
-def example_schemas() -> list[Any]:
-    return [e.form.schema for e in EXAMPLES if isinstance(e.form, Form) and e.form.kind == "JSON schema"]

@@ -18,13 +18,8 @@ def generate_form() -> SimpleNamespace:
     ui, default = SimpleNamespace(), Form()
 
     def add(name: str, kind: Any, label: str, **options: Any) -> None:
-        setattr(
-            ui,
-            name,
-            kind(
-                value=getattr(default, name), label=label, elem_id=name.replace("_", "-"), interactive=True, **options
-            ),
-        )
+        value, element_id = getattr(default, name), name.replace("_", "-")
+        setattr(ui, name, kind(value=value, label=label, elem_id=element_id, interactive=True, **options))
 
     def line(name: str, label: str, **options: Any) -> None:
         add(name, gr.Textbox, label, max_lines=1, elem_classes="mono", **options)

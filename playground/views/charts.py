@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from playground.results.scores import Scores
-from playground.views.text import for_plotly, shown
-from playground.views.tree_svg import percent
+from playground.views.text import for_plotly, percent, shown
 
 Figure = dict[str, Any]
 

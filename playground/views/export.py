@@ -42,14 +42,14 @@ def trace_python(trace: Trace) -> str:
     ]
     arguments += [f"{name}={settings[name]!r}" for name, default in _DEFAULTS.items() if settings[name] != default]
     if continuation := settings["continuation"]:
-        named = _named(continuation, "text", "tries", *["probe", "probe_prefix"] * bool(continuation["probe"]))
-        later = f", constraint={_constraint(continuation['constraint'])}" * bool(continuation["constraint"])
+        named = _named(continuation, "text", "tries", *(["probe", "probe_prefix"] if continuation["probe"] else []))
+        later = f", constraint={_constraint(continuation['constraint'])}" if continuation["constraint"] else ""
         arguments.append(f"continuation=pg.Continuation({named}{later})")
     if thinking := settings["thinking"]:
         arguments.append(
             f"thinking=pg.Thinking({_named(thinking, 'min_tokens', 'max_tokens', 'end', 'answer_prefix')})"
         )
-    dtype = f", dtype={model['dtype']!r}" * (model["dtype"] in ("bfloat16", "float16"))
+    dtype = f", dtype={model['dtype']!r}" if model["dtype"] in ("bfloat16", "float16") else ""
     branches = [
         f"trace = pg.branch(model, trace, {index}, {s.token_id})"
         for index, s in enumerate(trace.steps)
@@ -76,6 +76,8 @@ def _named(values: dict[str, Any], *names: str) -> str:
 def _constraint(spec: dict[str, Any] | None) -> str:
     if not spec:
         return "None"
-    switches = [name for name in ("strict", "score_enums") if spec.get(name)] + ["engine"] * (spec["engine"] != "auto")
+    switches = [name for name in ("strict", "score_enums") if spec.get(name)]
+    if spec["engine"] != "auto":
+        switches.append("engine")
     arguments = ", ".join(filter(None, [repr(spec["source"]), _named(spec, *switches)]))
     return f"pg.Regex({arguments})" if spec["kind"] == "regex" else f"pg.JsonSchema({arguments})"

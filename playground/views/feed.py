@@ -11,7 +11,7 @@ from typing import Any
 from playground.results.explanation import Explanation
 from playground.results.findings import findings, scores_notes
 from playground.results.scores import Scores
-from playground.results.trace import ConstraintRecord, Step, Trace
+from playground.results.trace import Candidate, ConstraintRecord, Step, Trace
 from playground.views import charts
 from playground.views.diagram import Diagram, Place
 from playground.views.machine_svg import machine_svg
@@ -77,7 +77,7 @@ class Feed:
         }
 
 
-def candidate_data(candidate: Any) -> Message:
+def candidate_data(candidate: Candidate) -> Message:
     return {**vars(candidate), "prob": _rounded(candidate.prob), "masked_prob": _rounded(candidate.masked_prob)}
 
 
@@ -100,12 +100,13 @@ def end_message(trace: Trace, **extra: Any) -> Message:
     facts.append(f"{str(trace.model['name']).rstrip('/').rpartition('/')[2]}, {trace.model.get('dtype')}")
     probes = [(number, round_.scores) for number, round_ in enumerate(trace.rounds) if round_.scores]
     fields = list(trace.choices.items())
+    badges = [_badge(_ENDINGS[trace.finish_reason], trace.finish_reason == "complete")]
+    if trace.constraints:
+        badges.append(_badge("valid" if trace.valid else "not valid", trace.valid))
     return {
         "type": "end",
-        "badges": [_badge(_ENDINGS[trace.finish_reason], trace.finish_reason == "complete")]
-        + [_badge("valid" if trace.valid else "not valid", trace.valid)] * bool(trace.constraints),
+        "badges": badges,
         "facts": facts,
-        "finishReason": trace.finish_reason,
         "findings": [{"html": prose(finding.message), "step": finding.step} for finding in findings(trace)],
         "text": trace.text,
         "json": None if trace.value is None else json.dumps(trace.value, indent=2, ensure_ascii=False),
@@ -153,9 +154,9 @@ def trace_messages(trace: Trace, **extra: Any) -> list[Message]:
 
 
 def explanation_messages(explanation: Explanation) -> list[Message]:
-    feed, tokens, offset, blamed = Feed([explanation.constraint]), explanation.tokens, 0, None
+    feed, offset, blamed = Feed([explanation.constraint]), 0, None
     messages = list(feed.start(explains=True))
-    for index, token in enumerate(tokens):
+    for index, token in enumerate(explanation.tokens):
         kind = "blocked" if token.reason else "unchecked" if token.allowed is None else "pasted"
         ends = {"state": token.path[0], "next_state": token.path[-1]} if token.path else {}
         messages += feed.placed({**vars(token), **ends, "kind": kind, "round": 0, "constraint": 0}, 0, token.path)
@@ -171,7 +172,7 @@ def explanation_messages(explanation: Explanation) -> list[Message]:
             "facts": [f"{len(explanation.text):,} characters"],
             "findings": [
                 {"html": prose(explanation.message), "step": blamed},
-                *[{"html": prose(explanation.remedy)}] * (not explanation.valid),
+                *([] if explanation.valid else [{"html": prose(explanation.remedy)}]),
             ],
             "pasted": [explanation.text[:position], explanation.text[position:]],
             "select": blamed,

@@ -9,12 +9,15 @@ from typing import Any
 from playground.constraints.constraint import Constraint
 from playground.constraints.guide import Reading
 from playground.constraints.isolation import WorkerLost
-from playground.errors import Diagnostic, PlaygroundError, Span
+from playground.errors import ConstraintError, Diagnostic, PlaygroundError, Span
 from playground.views.text import prose, shown
 
 _MOST_SHOWN = 12
 _AROUND = 36
 _LONGEST_MARK = 120
+_VALID_BUT_UNWRITTEN = (
+    " The schema accepts it, but decoding writes the listed keys, in order, with at most one space between parts."
+)
 
 
 def check_data(constraint: Constraint, text: str | None) -> dict[str, Any]:
@@ -29,16 +32,27 @@ def check_data(constraint: Constraint, text: str | None) -> dict[str, Any]:
     }
 
 
+def error_data(error: PlaygroundError) -> dict[str, Any]:
+    if isinstance(error, ConstraintError):
+        return {"error": str(error), "diagnostics": [asdict(diagnostic) for diagnostic in error.diagnostics]}
+    return {"error": str(error)}
+
+
 def diagnostics_html(source: str, diagnostics: Iterable[Diagnostic], with_fixes: bool = True) -> str:
     listed = list(diagnostics)
     items = [_diagnostic(source, diagnostic, with_fixes) for diagnostic in listed[:_MOST_SHOWN]]
-    more = f'<p class="dp-muted">And {len(listed) - _MOST_SHOWN} more.</p>' * (len(listed) > _MOST_SHOWN)
+    more = f'<p class="dp-muted">And {len(listed) - _MOST_SHOWN} more.</p>' if len(listed) > _MOST_SHOWN else ""
     return "".join(items) + more
 
 
-def _diagnostic(source: str, diagnostic: Diagnostic, with_fixes: bool) -> str:
+def marked_span(source: str, diagnostic: Diagnostic) -> Span | None:
+    """The part to underline. A hint about the whole text has none."""
     is_about_whole = diagnostic.span == (0, len(source)) and diagnostic.severity == "hint"
-    excerpt = _excerpt(source, diagnostic.span) if diagnostic.span and source and not is_about_whole else ""
+    return diagnostic.span if source and not is_about_whole else None
+
+
+def _diagnostic(source: str, diagnostic: Diagnostic, with_fixes: bool) -> str:
+    excerpt = _excerpt(source, span) if (span := marked_span(source, diagnostic)) else ""
     pointer = f" <code>{html.escape(diagnostic.pointer)}</code>" if diagnostic.pointer else ""
     fix = ""
     if with_fixes and diagnostic.fix is not None:
@@ -53,13 +67,10 @@ def _diagnostic(source: str, diagnostic: Diagnostic, with_fixes: bool) -> str:
 
 def _excerpt(source: str, span: Span) -> str:
     """The span, underlined, with the text on its line around it."""
-    before, marked, after = (
-        source[: span[0]].rpartition("\n")[2],
-        source[span[0] : span[1]],
-        source[span[1] :].partition("\n")[0],
-    )
+    start, end = span
+    before, marked, after = source[:start].rpartition("\n")[2], source[start:end], source[end:].partition("\n")[0]
     before = "…" + before[-_AROUND:] if len(before) > _AROUND else before.lstrip()
-    after = after[:_AROUND] + "…" * (len(after) > _AROUND)
+    after = after[:_AROUND] + ("…" if len(after) > _AROUND else "")
     marked = shown(marked, _LONGEST_MARK) if marked.isspace() else " ".join(marked.split("\n"))[:_LONGEST_MARK]
     before, marked, after = map(html.escape, (before, marked or " ", after))
     return f'<pre class="dp-excerpt">{before}<mark>{marked}</mark>{after}</pre>'
@@ -70,7 +81,7 @@ def samples_html(constraint: Constraint) -> str:
         f"<code>{html.escape(shown(text, 90)) or '(nothing)'}</code>"
         for text in constraint.samples(3 if constraint.kind == "regex" else 2)
     )
-    matches = f" Some matches: {samples}" * bool(samples)
+    matches = f" Some matches: {samples}" if samples else ""
     return f'<p class="dp-muted dp-samples">{prose(constraint.engine_note)}{matches}</p>'
 
 
@@ -98,7 +109,4 @@ def _aside(constraint: Constraint, text: str) -> str:
         is_valid = constraint.kind == "schema" and constraint.violation(text) is None
     except WorkerLost:
         return ""
-    return (
-        " The schema accepts it, but decoding writes the listed keys, in order, with at most one space between parts."
-        * is_valid
-    )
+    return _VALID_BUT_UNWRITTEN if is_valid else ""

@@ -92,13 +92,13 @@ def _arrowhead(base: Point, tip: Point) -> str:
 
 def _node(node: int, centre: Point, accepts: bool, goes_on: bool) -> str:
     (x, y), radius = centre, _radius(node)
-    rings = "".join(
-        f'<circle cx="{x}" cy="{y}" r="{r}" fill="#fff" stroke="#445"/>' for r in [radius, radius - 3][: 1 + accepts]
-    )
+    radii = [radius, radius - 3] if accepts else [radius]
+    rings = "".join(f'<circle cx="{x}" cy="{y}" r="{r}" fill="#fff" stroke="#445"/>' for r in radii)
     left = x - radius
     start = f'<path d="M{left - _START_ARROW},{y}H{left - 4}" stroke="#667"/>{_arrowhead((left - 9, y), (left, y))}'
     more = f'<text class="dp-more" x="{x + radius + 10}" y="{y + 16}" fill="#667">…</text>'
+    classes = "dp-node dp-accepting" if accepts else "dp-node"
     return (
-        f'<g class="dp-node{" dp-accepting" * accepts}" data-node="{node}">{start * (node == 0)}{rings}'
-        f'<text x="{x}" y="{y + 4}" font-size="12" fill="#223">{node}</text>{more * goes_on}</g>'
+        f'<g class="{classes}" data-node="{node}">{start if node == 0 else ""}{rings}'
+        f'<text x="{x}" y="{y + 4}" font-size="12" fill="#223">{node}</text>{more if goes_on else ""}</g>'
     )

@@ -104,5 +104,5 @@ def constraint_fragment(constraint: Constraint) -> str:
     messages = list(Feed([ConstraintRecord.of(constraint)]).start(preview=True, notes=notes))
     edges = constraint.automaton.to_dict()["edges"][:20] if constraint.automaton else []
     rows = [(source, f"<code>{html.escape(shown(label))}</code>", target) for source, target, label, _ in edges]
-    table = _table(("from", "on", "to"), rows) * bool(rows)
+    table = _table(("from", "on", "to"), rows) if rows else ""
     return _fragment("showTrace", messages, f"<p>{prose(constraint.engine_note)}</p>{table}{notes}")

@@ -21,6 +21,12 @@ def columns(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
 
 
+def percent(prob: float) -> str:
+    if prob >= 0.0995 or prob == 0:
+        return f"{prob:.0%}"
+    return f"{prob:.1%}" if prob >= 0.001 else "<0.1%"
+
+
 def prose(message: str) -> str:
     """HTML for a message in which backticks mark code."""
     parts = html.escape(message).split("`")

@@ -5,17 +5,11 @@ from collections import defaultdict
 from dataclasses import replace
 
 from playground.results.scores import Branch, Scores
-from playground.views.text import columns, shown
+from playground.views.text import columns, percent, shown
 
 MOST_OPTIONS = 16
 _DEEPEST_RUN = 3
 _ROW, _GAP, _CHARACTER_WIDTH = 30, 30, 7.3
-
-
-def percent(prob: float) -> str:
-    if prob >= 0.0995 or prob == 0:
-        return f"{prob:.0%}"
-    return f"{prob:.1%}" if prob >= 0.001 else "<0.1%"
 
 
 def tree_svg(scores: Scores) -> str:
@@ -55,7 +49,7 @@ class _Drawing:
         x, middle = self.lefts[depth], (heights[0] + heights[-1]) / 2
         for (_, branch), y in zip(children, heights, strict=True):
             token, numbers = map(html.escape, _label(branch))
-            dashes = ' stroke-dasharray="5 3"' * (branch.option is not None)
+            dashes = ' stroke-dasharray="5 3"' if branch.option is not None else ""
             self.parts.append(
                 f'<path d="M{x},{middle}C{x + 14},{middle} {x + 4},{y} {x + 20},{y}H{self.lefts[depth + 1]}" '
                 f'fill="none" stroke="#0072b2" stroke-width="{1 + 4 * share * branch.masked_prob:.1f}"{dashes}/>'
@@ -79,8 +73,10 @@ class _Drawing:
 def _label(branch: Branch) -> tuple[str, str]:
     """The token and its probabilities. An end with no rival keeps all the masked probability, which goes unsaid."""
     is_end = branch.option is not None
-    token = f"‘{shown(branch.text, 24)}’" * bool(branch.text) + "end" * is_end
-    return token, percent(branch.prob) + f"→{percent(branch.masked_prob)}" * (not is_end or branch.masked_prob < 1)
+    token = (f"‘{shown(branch.text, 24)}’" if branch.text else "") + ("end" if is_end else "")
+    return token, percent(branch.prob) + (
+        f"→{percent(branch.masked_prob)}" if not is_end or branch.masked_prob < 1 else ""
+    )
 
 
 def _drawn_branches(scores: Scores) -> dict[int, list[tuple[int, Branch]]]:

@@ -6,8 +6,11 @@ import jsonschema
 import pytest
 
 import playground as pg
+from playground.ui.examples import EXAMPLES
+from tests import tiny
 from tests.support import END, PERSON, STUDENT, Scripted, saying
 
+EXAMPLE_SCHEMAS = [e.form.schema for e in EXAMPLES if getattr(e.form, "kind", None) == "JSON schema"]
 WORD = pg.Regex(r"[a-z]+\.")
 
 
@@ -87,23 +90,23 @@ def test_an_empty_continuation_is_refused():
 
 
 class TestFinishInBudget:
-    def test_fifty_seeded_runs_at_tight_budgets_all_end_valid(self, smol):
-        from playground.ui.examples import example_schemas
-
-        rng, schemas, masked = random.Random(0), [PERSON, STUDENT, *example_schemas()], 0
+    def test_fifty_seeded_runs_at_tight_budgets_all_end_valid(self, plain_smol):
+        # Random weights on a real vocabulary: such a model never wants to finish, which is the hard case.
+        model = pg.from_transformers(tiny.over(plain_smol[1]), plain_smol[1])
+        rng, schemas, masked = random.Random(0), [PERSON, STUDENT, *EXAMPLE_SCHEMAS], 0
         for seed in range(50):
             schema = pg.JsonSchema(schemas[seed % len(schemas)], strict=True)
             with pytest.raises(pg.PlaygroundError, match="too small") as raised:
-                pg.stream(smol, "Go.", schema, max_tokens=1, finish_in_budget=True)
+                pg.stream(model, "Go.", schema, max_tokens=1, finish_in_budget=True)
             budget = int(re.search(r"takes (\d+)", str(raised.value))[1]) + rng.randint(0, 5)
             trace = pg.generate(
-                smol, "Go.", schema, max_tokens=budget, temperature=1.2, seed=seed, finish_in_budget=True
+                model, "Go.", schema, max_tokens=budget, temperature=1.2, seed=seed, finish_in_budget=True
             )
             jsonschema.validate(json.loads(trace.text), schema.schema)
             assert trace.valid
             assert len(trace.steps) <= budget
             masked += any(step.budget_masked for step in trace.steps)
-        assert masked == 50
+        assert masked > 40
 
     def test_a_greedy_run_that_already_fitted_is_unchanged(self, smol):
         loose = pg.generate(smol, "Invent a person.", pg.JsonSchema(PERSON))

@@ -48,6 +48,8 @@ def test_a_run_saved_again_by_an_editor_opens(tmp_path, encoding):
     ("damage", "cause"),
     [
         (lambda text: text[:500], "not JSON"),
+        (lambda text: text.replace('"prob":', '"prob":NaN,"was":', 1), "NaN is not a finite number"),
+        (lambda text: text.replace('"allowed":', '"allowed":' + "9" * 5_000, 1), "not JSON"),
         (lambda text: "[]", "not a run saved"),
         (lambda text: text.replace('"version":1', '"version":2'), "newer"),
         (lambda text: text.replace('"kind":"forced"', '"kind":"odd"', 1), "damaged at steps/"),

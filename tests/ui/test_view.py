@@ -4,12 +4,14 @@ import re
 import threading
 
 import pytest
+from gradio_client import Client
 from playwright.sync_api import expect
 
 import playground as pg
 from playground.ui.examples import EXAMPLES
+from playground.ui.service import MODEL_QUEUE
 from tests.support import DATA, Scripted, saying
-from tests.ui.actions import download, field, output, press, run, summary, token
+from tests.ui.actions import download, field, output, press, run, start_run, summary, token
 
 ATTACK = "</script><img src=x onerror=alert(1)>"
 
@@ -66,6 +68,47 @@ def test_examples_and_saved_runs_open_while_the_model_is_still_loading(serve, vi
     expect(page.locator("#run-view")).to_contain_text("Waiting for the model")
     released.set()
     expect(summary(page)).to_contain_text("scripted")
+
+
+def held_after(letters):
+    """A model that writes this many letters and then waits, and the event that lets it go on."""
+    released = threading.Event()
+
+    def prefer(text):
+        released.wait(None if text.count("a") >= letters else 0)
+        return ["a"]
+
+    return Scripted(prefer), released
+
+
+def test_a_run_goes_on_in_the_history_while_an_example_is_open(serve, visit):
+    model, released = held_after(2)
+    page = visit(serve(model))
+    start_run(page, prompt=">", pattern="[ab]{5}")
+    expect(summary(page)).to_contain_text("Running… 1")
+    press(page, "Phone number", "#examples")
+    expect(summary(page)).to_contain_text("SmolLM2")
+    released.set()
+    expect(page.get_by_role("button", name="1 run")).to_have_attribute("title", "aaaaa")
+    assert page.locator(".dp-history [aria-pressed]").all_text_contents() == ["1 run", "2 Phone number"]
+    expect(summary(page)).to_contain_text("SmolLM2")
+
+
+def test_a_visitor_who_must_wait_sees_their_place_in_the_queue(serve, visit):
+    model, released = held_after(0)
+    address = serve(model)
+    page, client = visit(address), Client(address, verbose=False)
+    turns = MODEL_QUEUE["concurrency_limit"]
+    others = [client.submit(prompt=str(n), regex="a", api_name="/generate") for n in range(turns + 1)]
+    while sum(job.status().code.name in ("PROCESSING", "IN_QUEUE") for job in others) <= turns:
+        page.wait_for_timeout(50)
+    start_run(page, prompt=">", pattern="ab")
+    place = page.locator("#run-queue .progress-text")
+    expect(place).to_contain_text("queue: 2/2")
+    expect(place).to_be_in_viewport()
+    released.set()
+    expect(summary(page)).to_contain_text("complete")
+    assert [job.result()["text"] for job in others] == ["a"] * len(others)
 
 
 def test_a_thousand_tokens_stream_and_step_through_by_keys_slider_and_play(serve, visit):

@@ -39,7 +39,7 @@ class Automaton:
         if expression.width[0] > max_states or expression.size > _ATOMS_PER_STATE * max_states:
             raise TooLarge
         plain = without_anchors(expression)
-        sets = [node for node in plain.walk() if isinstance(node, Chars)] + [ANY] * bool(assertions(plain))
+        sets = [node for node in plain.walk() if isinstance(node, Chars)] + ([ANY] if assertions(plain) else [])
         alphabet = Alphabet.separating(node.chars for node in sets)
         graph = build_graph(plain, alphabet, _SLACK * max_states)
         if len(graph.moves) > max_states or len(graph.moves) * len(alphabet) > _MAX_TABLE_CELLS:

@@ -3,10 +3,8 @@
 from dataclasses import replace
 
 from playground.constraints import grammar
-from playground.constraints.compiled import Compiled, Engine, Unsuitable
+from playground.constraints.compiled import Compiled, Engine, Unsuitable, as_machine
 from playground.constraints.expression import Expression, assertions
-from playground.constraints.machine.automaton import Automaton
-from playground.constraints.machine.graph import TooLarge
 from playground.constraints.regex.edges import InnerAssertion, clauses
 from playground.constraints.regex.lint import lint, wrapping
 from playground.constraints.regex.parser import parse
@@ -24,18 +22,10 @@ def build_regex(source: str, engine: Engine, limits: Limits) -> Compiled:
     problems = parsed.problems + lint(source, parsed)
     if parsed.errors:
         raise ConstraintError(_diagnostics(source, problems, limits))
-    compiled = _for_outlines(parsed.expression, limits) if engine == "outlines" else _for_llguidance(parsed.expression)
+    compiled = as_machine(parsed.expression, limits) if engine == "outlines" else _for_llguidance(parsed.expression)
     if compiled is None:
         raise ConstraintError(_diagnostics(source, _explain_no_match(source, parsed.expression, problems), limits))
     return replace(compiled, diagnostics=_diagnostics(source, problems, limits))
-
-
-def _for_outlines(expression: Expression, limits: Limits) -> Compiled | None:
-    try:
-        automaton = Automaton.of(expression, limits.states)
-    except TooLarge:
-        raise Unsuitable(f"its state machine would pass the limit of {limits.states:,} states") from None
-    return Compiled((), automaton) if automaton.accepting else None
 
 
 def _for_llguidance(expression: Expression) -> Compiled | None:

@@ -74,7 +74,7 @@ def _clause(leading: _Assertions, body: Expression, trailing: _Assertions, open_
     for edge in trailing:
         if isinstance(edge, Anchor) and edge.kind == "boundary" and not open_end:
             required.append(sequence(ANY_TEXT, Chars(edge.word)))
-        elif not (isinstance(edge, Anchor) and edge.kind in ("end", "dollar", *["line_end"] * (not open_end))):
+        elif not (isinstance(edge, Anchor) and edge.kind in ("end", "dollar", *([] if open_end else ["line_end"]))):
             raise InnerAssertion(edge.span)
     return Clause(tuple(required), tuple(forbidden))
 
@@ -96,7 +96,7 @@ def _peel(expression: Expression, at_start: bool) -> list[tuple[_Assertions, Exp
         case Choice(branches):
             return [part for branch in branches for part in _peel(branch, at_start)]
         case Repeat(item, least, 1):
-            return _peel(item, at_start) + [((), EMPTY)] * (least == 0)
+            return _peel(item, at_start) + ([((), EMPTY)] if least == 0 else [])
         case Sequence(items):
             edge, others = (items[0], items[1:]) if at_start else (items[-1], items[:-1])
             parts = []

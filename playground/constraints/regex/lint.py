@@ -33,7 +33,7 @@ def wrapping(source: str) -> Problem | None:
         what, bare = "quotes of a Python string", found[2]
     elif found := _SLASHES.fullmatch(source):
         flags = "".join(sorted(set(found[2]) & set("imsx")))
-        what, bare = "slashes of a JavaScript regex", f"(?{flags})" * bool(flags) + found[1]
+        what, bare = "slashes of a JavaScript regex", (f"(?{flags})" if flags else "") + found[1]
     else:
         return None
     whole = (0, len(source))

@@ -4,16 +4,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from playground.constraints import grammar
-from playground.constraints.compiled import Compiled, Engine, Unsuitable
-from playground.constraints.expression import Expression
-from playground.constraints.machine.automaton import Automaton
-from playground.constraints.machine.graph import TooLarge
+from playground.constraints.compiled import Compiled, Engine, Unsuitable, as_machine
 from playground.constraints.regex.problems import apply_changes
 from playground.constraints.schema.fields import FieldMap, expand_fields
 from playground.constraints.schema.filling import make_strict, require_fields
-from playground.constraints.schema.metaschema import Finding, check_metaschema, unwrap
+from playground.constraints.schema.metaschema import check_metaschema, unwrap
 from playground.constraints.schema.normal_form import NormalForm
 from playground.constraints.schema.patterns import translate_patterns
+from playground.constraints.schema.problems import Problem
 from playground.constraints.schema.reader import Parsed, read_json
 from playground.constraints.schema.relax import relax
 from playground.constraints.schema.subschemas import Node, children
@@ -34,11 +32,11 @@ def build_schema(source: SchemaSource, engine: Engine, limits: Limits) -> Compil
     schema, inside = unwrap(parsed.value)
     report = _Report(source.text, parsed, inside)
     report.add(_too_deep(schema, limits))
-    fields, field_findings = expand_fields(schema, limits)
-    document, findings = check_metaschema(schema)
-    report.add(field_findings + findings + translate_patterns(schema, limits))
+    fields, field_problems = expand_fields(schema, limits)
+    document, problems = check_metaschema(schema)
+    report.add(field_problems + problems + translate_patterns(schema, limits))
     normal = NormalForm(document, fields, source.score_enums, limits)
-    report.add(normal.findings)
+    report.add(normal.problems)
     report.add(relax(normal.schema))
     require_fields(normal.schema, normal.fields)
     if source.strict:
@@ -47,28 +45,20 @@ def build_schema(source: SchemaSource, engine: Engine, limits: Limits) -> Compil
     # Schemas written for a model seldom name a draft, and mean their list of properties to be complete.
     names_draft = isinstance(schema, dict) and "$schema" in schema
     if engine == "outlines":
-        compiled = _for_outlines(to_expression(normal.schema, to_the_letter=names_draft), limits)
+        compiled = as_machine(to_expression(normal.schema, to_the_letter=names_draft), limits) or ""
     else:
         compiled = _for_llguidance(normal.schema)
     if isinstance(compiled, str):
-        cause = [replace(finding, severity="error") for finding in normal.contradictions]
-        filled = " with every property filled" * source.strict
-        raise report.failure(cause or [Finding("error", f"No JSON value meets this schema{filled}{compiled}.", "")])
+        cause = [replace(problem, severity="error") for problem in normal.contradictions]
+        filled = " with every property filled" if source.strict else ""
+        raise report.failure(cause or [Problem("error", f"No JSON value meets this schema{filled}{compiled}.", "")])
     report.add(normal.contradictions)
     field_map = FieldMap(normal.schema, tuple(normal.fields)) if normal.fields else None
     return replace(compiled, diagnostics=report.diagnostics(), document=document, fields=field_map)
 
 
-def _for_outlines(expression: Expression, limits: Limits) -> Compiled | str:
-    """A string stands for a schema that nothing meets, and holds what the engine says of it."""
-    try:
-        automaton = Automaton.of(expression, limits.states)
-    except TooLarge:
-        raise Unsuitable(f"its state machine would pass the limit of {limits.states:,} states") from None
-    return Compiled((), automaton) if automaton.accepting else ""
-
-
 def _for_llguidance(schema: Node) -> Compiled | str:
+    """A string stands for a schema that nothing meets, and holds what the engine says of it."""
     text = grammar.schema_grammar(schema)
     reason = grammar.grammar_error(text)
     if reason and "Unsatisfiable schema" in reason:
@@ -99,44 +89,44 @@ def _can_end(schema: Node) -> bool:
     return ends(schema)
 
 
-def _too_deep(schema: Any, limits: Limits) -> list[Finding]:
+def _too_deep(schema: Any, limits: Limits) -> list[Problem]:
     level = [("", schema)] if isinstance(schema, dict) else []
     for _ in range(limits.schema_depth):
         level = [child for pointer, node in level for child in children(node, pointer)]
     message = past_limit("The schema has too many levels", "schema_depth", limits)
-    return [Finding("error", message, pointer) for pointer, _ in level[:1]]
+    return [Problem("error", message, pointer) for pointer, _ in level[:1]]
 
 
 class _Report:
-    """Collects findings, places them in the text, and stops at the end of a stage that found an error."""
+    """Collects problems, places them in the text, and stops at the end of a stage that found an error."""
 
     def __init__(self, text: str, parsed: Parsed, inside: str) -> None:
         self.text, self.parsed, self.inside = text, parsed, inside
-        self.findings: list[Finding] = []
+        self.problems: list[Problem] = []
 
-    def add(self, findings: list[Finding]) -> None:
-        if any(finding.severity == "error" for finding in findings):
-            raise self.failure(findings)
-        self.findings += findings
+    def add(self, problems: list[Problem]) -> None:
+        if any(problem.severity == "error" for problem in problems):
+            raise self.failure(problems)
+        self.problems += problems
 
-    def failure(self, findings: list[Finding]) -> ConstraintError:
-        self.findings += findings
+    def failure(self, problems: list[Problem]) -> ConstraintError:
+        self.problems += problems
         return ConstraintError(self.diagnostics())
 
     def diagnostics(self) -> tuple[Diagnostic, ...]:
-        return (*self.parsed.diagnostics, *map(self.placed, dict.fromkeys(self.findings)))
+        return (*self.parsed.diagnostics, *map(self.placed, dict.fromkeys(self.problems)))
 
-    def placed(self, finding: Finding) -> Diagnostic:
-        diagnostic = Diagnostic(finding.severity, finding.message, self.span(finding), self.inside + finding.pointer)
-        if finding.replacement is None:
+    def placed(self, problem: Problem) -> Diagnostic:
+        diagnostic = Diagnostic(problem.severity, problem.message, self.span(problem), self.inside + problem.pointer)
+        if problem.replacement is None:
             return diagnostic
         # A fix must compile, so it cures the other errors too.
-        cured = [finding, *(other for other in self.findings if other.severity == "error")]
+        cured = [problem, *(other for other in self.problems if other.severity == "error")]
         fix = apply_changes(self.text, [(self.span(f), f.replacement) for f in cured if f.replacement is not None])
-        return replace(diagnostic, fix=fix, fix_label=finding.label)
+        return replace(diagnostic, fix=fix, fix_label=problem.label)
 
-    def span(self, finding: Finding) -> tuple[int, int]:
-        pointer = self.inside + finding.pointer
+    def span(self, problem: Problem) -> tuple[int, int]:
+        pointer = self.inside + problem.pointer
         while pointer not in self.parsed.values:
             pointer = pointer.rpartition("/")[0]
-        return (self.parsed.keys if finding.at_key and pointer in self.parsed.keys else self.parsed.values)[pointer]
+        return (self.parsed.keys if problem.at_key and pointer in self.parsed.keys else self.parsed.values)[pointer]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from playground.constraints.schema.metaschema import Finding
+from playground.constraints.schema.problems import Problem
 from playground.constraints.schema.subschemas import FIELD, Node, pointer_to, with_referenced
 from playground.limits import Limits, past_limit
 
@@ -20,9 +20,9 @@ class Field:
     options: tuple[Any, ...]
 
 
-def expand_fields(schema: Any, limits: Limits) -> tuple[dict[str, Field], list[Finding]]:
+def expand_fields(schema: Any, limits: Limits) -> tuple[dict[str, Field], list[Problem]]:
     """Rewrite each probability field, in place, as a standard schema. Returns the fields by pointer."""
-    fields, findings = {}, []
+    fields, problems = {}, []
     for pointer, node in with_referenced(schema):
         kind = node.get("type")
         if kind not in ("p_integer", *_LISTED_IN):
@@ -34,11 +34,11 @@ def expand_fields(schema: Any, limits: Limits) -> tuple[dict[str, Field], list[F
             del node["type"]
             options = node["enum"] = node.pop("values", node.get("enum"))
         if problem := _problem_with(kind, options, limits):
-            findings.append(Finding("error", problem, pointer_to(pointer, "type")))
+            problems.append(Problem("error", problem, pointer_to(pointer, "type")))
             node.clear()
         elif kind != "enum":
             fields[pointer] = Field("mean" if kind == "p_integer" else "distribution", tuple(options))
-    return fields, findings
+    return fields, problems
 
 
 def _integers(node: Node) -> range | None:
@@ -71,7 +71,7 @@ def ordinary_field(node: Node, limits: Limits) -> Field | None:
     """The field that a plain enum or boolean in normal form becomes when those are scored too."""
     types = node.get("type", [])
     is_boolean = "boolean" in types and set(types) <= {"boolean", "null"}
-    options = node.get("enum", [True, False, *[None] * ("null" in types)] if is_boolean else [])
+    options = node.get("enum", [True, False, *([None] if "null" in types else [])] if is_boolean else [])
     return (
         Field("option", tuple(options)) if len(options) > 1 and not _problem_with("p_enum", options, limits) else None
     )

@@ -3,12 +3,12 @@
 import difflib
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from jsonschema.exceptions import ValidationError, best_match
 
 from playground.constraints.schema.document import DRAFTS, Document
+from playground.constraints.schema.problems import Problem
 from playground.constraints.schema.subschemas import pointer_to, subschemas
 from playground.errors import Severity
 
@@ -35,18 +35,6 @@ _KEYWORD_ALIASES = {"min": "minimum", "max": "maximum", "regex": "pattern", "cho
 _BY_LOWER_CASE = {keyword.lower(): keyword for keyword in KEYWORDS} | _KEYWORD_ALIASES
 
 
-@dataclass(frozen=True)
-class Finding:
-    """A diagnostic that is not yet placed in the text. `replacement` takes the place of the key or of the value."""
-
-    severity: Severity
-    message: str
-    pointer: str
-    at_key: bool = False
-    replacement: str | None = None
-    label: str | None = None
-
-
 def unwrap(value: Any) -> tuple[Any, str]:
     """The schema inside an OpenAI `response_format` or a tool definition, and its pointer."""
     pointer = ""
@@ -62,13 +50,13 @@ def unwrap(value: Any) -> tuple[Any, str]:
         value, pointer = value[key], pointer_to(pointer, key)
 
 
-def check_metaschema(schema: Any) -> tuple[Document, list[Finding]]:
+def check_metaschema(schema: Any) -> tuple[Document, list[Problem]]:
     if not isinstance(schema, dict | bool):
-        return Document(schema, "2020-12"), [_example_finding("error", schema)]
+        return Document(schema, "2020-12"), [_example_problem("error", schema)]
     named = str(schema.get("$schema", "")) if isinstance(schema, dict) else ""
     if "draft-03" in named:
         return Document(schema, "draft-04"), [
-            Finding("error", "Draft 3 is not supported. Use draft 4 or later.", "/$schema")
+            Problem("error", "Draft 3 is not supported. Use draft 4 or later.", "/$schema")
         ]
     drafts = [draft for draft in DRAFTS if draft in named] or list(DRAFTS)
     for draft in drafts:
@@ -82,7 +70,7 @@ def _violations(schema: Any, draft: str) -> Iterator[ValidationError]:
     yield from DRAFTS[draft](DRAFTS[draft].META_SCHEMA).iter_errors(schema)
 
 
-def _explain(error: ValidationError) -> Finding:
+def _explain(error: ValidationError) -> Problem:
     error = best_match([error])
     path = list(error.absolute_path)
     pointer, keyword = pointer_to("", *path), next((key for key in reversed(path) if isinstance(key, str)), "")
@@ -91,14 +79,14 @@ def _explain(error: ValidationError) -> Finding:
         meant = _TYPE_ALIASES.get(name) or next(iter(difflib.get_close_matches(name, _TYPES, 1)), None)
         advice = f'Did you mean `"{meant}"`?' if meant else f"The types are {', '.join(_TYPES)}."
         replacement = json.dumps(meant) if meant else None
-        return Finding(
+        return Problem(
             "error", f"`{error.instance}` is not a JSON type. {advice}", pointer, False, replacement, f'Write "{meant}"'
         )
     if error.validator == "type" and "object" in str(error.validator_value) and isinstance(error.instance, str):
         meant = _TYPE_ALIASES.get(error.instance, error.instance)
         if meant in _TYPES:
             replacement = json.dumps({"type": meant})
-            return Finding(
+            return Problem(
                 "error",
                 f"A schema belongs here, such as `{replacement}`.",
                 pointer,
@@ -107,25 +95,25 @@ def _explain(error: ValidationError) -> Finding:
                 f"Write {replacement}",
             )
     if keyword == "required" and isinstance(error.instance, bool):
-        return Finding("error", 'List the required names beside `properties`, as in `"required": ["name"]`.', pointer)
-    return Finding("error", f"This is not a valid value for `{keyword}`: {error.message[:200]}.", pointer)
+        return Problem("error", 'List the required names beside `properties`, as in `"required": ["name"]`.', pointer)
+    return Problem("error", f"This is not a valid value for `{keyword}`: {error.message[:200]}.", pointer)
 
 
-def _suspicious(schema: Any, draft: str) -> Iterator[Finding]:
+def _suspicious(schema: Any, draft: str) -> Iterator[Problem]:
     keys = set(schema) if isinstance(schema, dict) else set()
     if keys - _NOTES and not keys & KEYWORDS and not any(map(_near_miss, keys)):
-        yield _example_finding("warning", schema)
+        yield _example_problem("warning", schema)
         return
     for pointer, node in subschemas(schema):
         for key in node:
             here = pointer_to(pointer, key)
             if key not in KEYWORDS and key not in _NOTES and (meant := _near_miss(key)):
                 message = f"`{key}` is not a keyword, so it is ignored. Did you mean `{meant}`?"
-                yield Finding(
+                yield Problem(
                     "warning", message, here, True, None if meant in node else json.dumps(meant), f'Write "{meant}"'
                 )
             elif key in KEYWORDS - _READ_IN_EVERY_DRAFT and key not in DRAFTS[draft].VALIDATORS:
-                yield Finding("warning", f"`{key}` is not a keyword in {draft}, so it is ignored.", here, True)
+                yield Problem("warning", f"`{key}` is not a keyword in {draft}, so it is ignored.", here, True)
 
 
 def _near_miss(key: str) -> str | None:
@@ -136,14 +124,14 @@ def _near_miss(key: str) -> str | None:
     return _BY_LOWER_CASE[close[0]] if close else None
 
 
-def _example_finding(severity: Severity, value: Any) -> Finding:
+def _example_problem(severity: Severity, value: Any) -> Problem:
     if isinstance(value, dict) and all(isinstance(v, dict) and v.get("type") in _TYPES for v in value.values()):
         message = "These look like properties with no schema round them. As it stands, any JSON value is allowed."
         schema = {"type": "object", "properties": value, "required": list(value)}
     else:
         effect = "As a schema it allows any JSON value." if severity == "warning" else "A schema is a JSON object."
         message, schema = f"This looks like an example document, not a schema. {effect}", _schema_for(value)
-    return Finding(
+    return Problem(
         severity, message, "", False, json.dumps(schema, indent=2, ensure_ascii=False), "Make a schema from it"
     )
 

@@ -16,8 +16,8 @@ from playground.constraints.grammar import anchored
 from playground.constraints.schema import presence
 from playground.constraints.schema.document import DRAFTS, Document
 from playground.constraints.schema.fields import Field, ordinary_field
-from playground.constraints.schema.metaschema import Finding
 from playground.constraints.schema.patterns import FORMATS, format_pattern, searched_for
+from playground.constraints.schema.problems import Problem
 from playground.constraints.schema.subschemas import AT, FIELD, STANDS_FOR, Node, children, keywords_of, pointer_to
 from playground.limits import Limits
 
@@ -31,11 +31,11 @@ _DEPENDENT = ("dependencies", "dependentRequired", "dependentSchemas")
 _RANGES = (("minimum", "maximum"), ("minLength", "maxLength"), ("minItems", "maxItems"))
 
 
-def unenforced(keyword: str, pointer: str) -> Finding:
+def unenforced(keyword: str, pointer: str) -> Problem:
     message = (
         f"Neither engine can enforce `{keyword}` here, so the model may break it. Each result is checked against it."
     )
-    return Finding("warning", message, pointer_to(pointer, keyword), at_key=True)
+    return Problem("warning", message, pointer_to(pointer, keyword), at_key=True)
 
 
 class NormalForm:
@@ -47,8 +47,8 @@ class NormalForm:
         self.known = {*DRAFTS[self.draft].VALIDATORS, "const", "exclusiveMinimum", "exclusiveMaximum"}
         self.specification = specification_with(self.validator.META_SCHEMA["$schema"])
         self.pointers = {id(value): pointer for pointer, value in _objects(document.schema, "")}
-        self.findings: list[Finding] = []
-        self.contradictions: list[Finding] = []
+        self.problems: list[Problem] = []
+        self.contradictions: list[Problem] = []
         self.fields: list[Field] = []
         self.numbers: dict[int, str] = {}
         self.pending: list[tuple[Any, Any]] = []
@@ -71,7 +71,7 @@ class NormalForm:
             try:
                 resolver = resolver.in_subresource(self.specification.create_resource(schema))
             except ValueError as error:
-                self.findings.append(Finding("error", f"This schema's `$id` makes no valid address: {error}.", pointer))
+                self.problems.append(Problem("error", f"This schema's `$id` makes no valid address: {error}.", pointer))
         parts = [self.reference(schema["$ref"], pointer, resolver)] if "$ref" in schema else []
         if parts and self.draft.startswith("draft"):
             return parts[0]  # before 2019, whatever stands beside `$ref` is ignored
@@ -108,7 +108,7 @@ class NormalForm:
         if "not" in given and (rule := presence.negated(self.node(given["not"], resolver))):
             parts.append(rewritten("not", rule))
         elif "not" in given:
-            self.findings.append(unenforced("not", pointer))
+            self.problems.append(unenforced("not", pointer))
         for keyword in _DEPENDENT:
             for name, needs in given.get(keyword, {}).items():
                 consequence = {"required": needs} if isinstance(needs, list) else self.node(needs, resolver)
@@ -129,7 +129,7 @@ class NormalForm:
             if not is_new or DRAFTS[self.draft](self.validator.META_SCHEMA).is_valid(found.contents):
                 return self.define(found.contents, found.resolver)
             problem = "points at something that is not a valid schema."
-        self.findings.append(Finding("error", f"`{address}` {problem}", pointer_to(pointer, "$ref")))
+        self.problems.append(Problem("error", f"`{address}` {problem}", pointer_to(pointer, "$ref")))
         return {}
 
     def enum(self, schema: Node, pointer: str, resolver: Any) -> Node:
@@ -141,12 +141,12 @@ class NormalForm:
         others = {key: value for key, value in schema.items() if key not in (keyword, "$id", "id", "$schema")}
         for _, child in children(others):
             self.node(child, resolver)
-        if any(finding.severity == "error" for finding in self.findings):
+        if any(problem.severity == "error" for problem in self.problems):
             return {AT: pointer}
         values = [v for v in listed if next(self.validator.descend(v, others, resolver=resolver), None) is None]
         if not values:
             problem = "No listed value passes the keywords beside it." if listed else "An empty `enum` allows no value."
-            self.contradictions.append(Finding("warning", problem, pointer_to(pointer, keyword)))
+            self.contradictions.append(Problem("warning", problem, pointer_to(pointer, keyword)))
         return {AT: pointer, "enum": values}
 
     def with_field(self, node: Node) -> Node:
@@ -167,7 +167,7 @@ class NormalForm:
         for low, high in _RANGES:
             if low in node and high in node and node[low] > node[high]:
                 message = f"`{low}` ({node[low]}) is above `{high}` ({node[high]}), so no value meets both."
-                self.contradictions.append(Finding("warning", message, pointer_to(pointer, low)))
+                self.contradictions.append(Problem("warning", message, pointer_to(pointer, low)))
         if node.get("minProperties", 0) <= len(given.get("required", ())):
             node.pop("minProperties", None)
         return node
@@ -178,7 +178,7 @@ class NormalForm:
             return []
         patterns, exact = searched_for(given["pattern"], self.limits) if "pattern" in given else ([], True)
         if not exact:
-            self.findings.append(unenforced("pattern", node[AT]))
+            self.problems.append(unenforced("pattern", node[AT]))
         # llguidance can't cross our pattern for an address with a length, but it can its own.
         if given.get("format") in FORMATS and not (
             given["format"] == "email" and node.keys() & {"minLength", "maxLength"}
@@ -210,14 +210,14 @@ class NormalForm:
             if exact and len(expressions) == 1 and anchored(expressions[0]) not in by_pattern:
                 by_pattern[anchored(expressions[0])] = value
             else:
-                self.findings.append(unenforced("patternProperties", pointer))
+                self.problems.append(unenforced("patternProperties", pointer))
                 node.pop("additionalProperties", None)
         return node
 
     def report_unenforced(self, schema: Node, pointer: str, resolver: Any) -> None:
         for keyword in self.known.intersection(_UNENFORCED, schema):
             if schema[keyword] is not (keyword != "uniqueItems") or keyword in ("if", "contains"):
-                self.findings.append(unenforced(keyword, pointer))
+                self.problems.append(unenforced(keyword, pointer))
         # What these hold is not enforced, but a bad `$ref` in it must still be found before a result is checked.
         for _, child in children({k: v for k, v in schema.items() if k in (*_UNENFORCED, "then", "else")}):
             self.node(child, resolver)

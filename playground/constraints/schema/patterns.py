@@ -9,7 +9,7 @@ from playground.constraints.regex import atoms
 from playground.constraints.regex.edges import InnerAssertion, clauses
 from playground.constraints.regex.parser import parse, pattern_of
 from playground.constraints.regex.problems import apply_changes
-from playground.constraints.schema.metaschema import Finding
+from playground.constraints.schema.problems import Problem
 from playground.constraints.schema.subschemas import pointer_to, with_referenced
 from playground.limits import Limits, past_limit
 
@@ -37,14 +37,14 @@ def format_pattern(name: str) -> Expression:
     return pattern_of(FORMATS[name])
 
 
-def translate_patterns(schema: Any, limits: Limits) -> list[Finding]:
+def translate_patterns(schema: Any, limits: Limits) -> list[Problem]:
     """Respell JavaScript's syntax for Python, in place, and report each pattern that `re` still can't read."""
-    findings = []
+    problems = []
 
     def translated(pattern: str, pointer: str) -> str:
         if len(pattern) > limits.regex_chars:
-            findings.append(
-                Finding("error", past_limit("This pattern has too many characters", "regex_chars", limits), pointer)
+            problems.append(
+                Problem("error", past_limit("This pattern has too many characters", "regex_chars", limits), pointer)
             )
         elif atoms.python_error(pattern):
             atom = re.compile(f"{atoms.CLASS.pattern}|{atoms.ESCAPE.pattern}", re.DOTALL)
@@ -52,7 +52,7 @@ def translate_patterns(schema: Any, limits: Limits) -> list[Finding]:
             edits = [p.edit for p in parse(pattern, limits).errors if p.edit and p.edit.translates]
             pattern = apply_changes(pattern, [change for edit in edits for change in edit.changes])
             if atoms.python_error(pattern):
-                findings.extend(Finding("error", p.message, pointer) for p in parse(pattern, limits).errors[:5])
+                problems.extend(Problem("error", p.message, pointer) for p in parse(pattern, limits).errors[:5])
         return pattern
 
     for pointer, node in list(with_referenced(schema)):
@@ -61,7 +61,7 @@ def translate_patterns(schema: Any, limits: Limits) -> list[Finding]:
         if isinstance(by_pattern := node.get("patternProperties"), dict):
             here = pointer_to(pointer, "patternProperties")
             node["patternProperties"] = {translated(key, pointer_to(here, key)): v for key, v in by_pattern.items()}
-    return findings
+    return problems
 
 
 def searched_for(pattern: str, limits: Limits) -> tuple[list[Expression], bool]:

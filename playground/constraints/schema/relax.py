@@ -3,15 +3,15 @@
 from typing import Any
 
 from playground.constraints.grammar import grammar_error, schema_grammar
-from playground.constraints.schema.metaschema import Finding
 from playground.constraints.schema.normal_form import unenforced
+from playground.constraints.schema.problems import Problem
 from playground.constraints.schema.subschemas import AT, STANDS_FOR, Node, subschemas
 
 _DOUBTFUL = ("oneOf", "format", "multipleOf", "minProperties", "maxProperties", "patternProperties")
 _Doubt = tuple[Node, str]
 
 
-def relax(schema: Node) -> list[Finding]:
+def relax(schema: Node) -> list[Problem]:
     """Change a schema in normal form, in place. Afterwards each `oneOf` is an `anyOf`, proved the same or warned of."""
     doubts = [(node, keyword) for _, node in subschemas(schema) for keyword in _doubtful(node) if keyword in node]
     removed = {(id(node), keyword): _give_up(node, keyword) for node, keyword in doubts}
@@ -28,17 +28,17 @@ def relax(schema: Node) -> list[Finding]:
             _give_up(node, keyword)
         return group if len(group) == 1 else refused(group[: len(group) // 2]) + refused(group[len(group) // 2 :])
 
-    findings = [unenforced(node.get(STANDS_FOR, keyword), node[AT]) for node, keyword in refused(doubts)]
+    problems = [unenforced(node.get(STANDS_FOR, keyword), node[AT]) for node, keyword in refused(doubts)]
     for node, _ in doubts:
         if "oneOf" in node:
             _give_up(node, "oneOf")
-    return findings
+    return problems
 
 
 def _doubtful(node: Node) -> tuple[str, ...]:
     if STANDS_FOR in node:
         return ("allOf",)
-    return _DOUBTFUL + ("minLength", "maxLength") * ("pattern" in node)
+    return _DOUBTFUL + (("minLength", "maxLength") if "pattern" in node else ())
 
 
 def _give_up(node: Node, keyword: str) -> dict[str, Any]:

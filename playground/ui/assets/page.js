@@ -1,7 +1,11 @@
 // What the page's components share: Plotly, a notice board, and links that carry the form.
 
 window.playgroundPlotly = new Promise((resolve) => {
-  const script = Object.assign(document.createElement("script"), { src: "playground/plotly.js", onload: resolve, onerror: resolve });
+  const script = Object.assign(document.createElement("script"), {
+    src: "playground/plotly.js",
+    onload: resolve,
+    onerror: resolve,
+  });
   document.head.append(script);
 });
 

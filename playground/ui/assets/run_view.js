@@ -75,8 +75,14 @@ function drawHistory() {
     { "aria-label": "Compare with another run", onchange: () => compare(others[picker.selectedIndex - 1], current) },
     ["Compare with…", ...others.map((run) => run.name)].map((name) => el("option", {}, name)),
   );
-  const chips = runs.map((run) => button(run.name, () => open(run), { "aria-pressed": String(run === current), title: endOf(run)?.text }));
-  historyBar.replaceChildren(el("span.dp-muted", {}, "History"), ...chips, runs.includes(current) && endOf(current) && others.length ? picker : "");
+  const chips = runs.map((run) =>
+    button(run.name, () => open(run), { "aria-pressed": String(run === current), title: endOf(run)?.text }),
+  );
+  historyBar.replaceChildren(
+    el("span.dp-muted", {}, "History"),
+    ...chips,
+    runs.includes(current) && endOf(current) && others.length ? picker : "",
+  );
   historyBar.hidden = !runs.some((run) => run !== current);
   if (hadFocus) (chips[runs.indexOf(current)] ?? chips[0]).focus();
 }
@@ -88,10 +94,17 @@ function compare(...pair) {
   const sides = pair.map(() => el("div.dp-side"));
   stage.replaceChildren(
     el("p.dp-intro", {}, first < 0 ? "The two runs have the same tokens." : `The two runs part at step ${first}.`),
-    el("div.dp-pair.dp-compare", {}, pair.map((run, index) => el("div", {}, el("h3", {}, run.name), sides[index]))),
+    el(
+      "div.dp-pair.dp-compare",
+      {},
+      pair.map((run, index) => el("div", {}, el("h3", {}, run.name), sides[index])),
+    ),
   );
   pair.forEach((run, index) => {
-    const view = playgroundView.showTrace(sides[index], [{ ...run.messages[0], intro: null }, ...run.messages.slice(1)]);
+    const view = playgroundView.showTrace(sides[index], [
+      { ...run.messages[0], intro: null },
+      ...run.messages.slice(1),
+    ]);
     if (view.steps.length) view.choose(Math.max(0, first));
   });
   current = { messages: [] };
@@ -107,18 +120,20 @@ onValue((text) => {
     incoming = null;
     return notice.show(header.text, header.isError);
   }
-  const isNew = header.nonce !== incoming?.nonce;
-  const known = (isNew ? 0 : incoming.messages.length) - header.index;
+  // A run goes on in the history if something else is opened meanwhile.
+  const begun = runs.find((run) => run.nonce === header.nonce);
+  const known = (begun?.messages.length ?? 0) - header.index;
   // After a gap, wait for the last update, which holds everything.
   if (known < 0 || known >= lines.length) return;
   const messages = lines.slice(known).map((line) => JSON.parse(line));
   notice.show("");
-  if (isNew) {
+  if (!begun) {
     incoming = { nonce: header.nonce, messages, name: `${++made} ${messages[0].label ?? "pasted"}` };
     runs.push(incoming);
     runs.splice(0, runs.length - KEPT_RUNS);
     open(incoming);
   } else {
+    incoming = begun;
     incoming.messages.push(...messages);
     take(incoming, messages);
   }
@@ -129,8 +144,12 @@ playgroundPage.listen("preview", (messages) => {
   const specOf = (list) => JSON.stringify(list?.[0]?.constraints[0]?.spec ?? null);
   const isUnchanged = preview && specOf(preview) === specOf(messages);
   preview = messages;
-  if (isUnchanged || (incoming && !endOf(incoming)) || (current && specOf(current.messages) === specOf(messages))) return;
-  const intro = messages[0].constraints.length ? "This is your constraint before any model runs. Press Run, or pick an example above." : "With no constraint the model writes freely. Press Run.";
+  const isStreaming = incoming && !endOf(incoming);
+  const isShown = current && specOf(current.messages) === specOf(messages);
+  if (isUnchanged || isStreaming || isShown) return;
+  const intro = messages[0].constraints.length
+    ? "This is your constraint before any model runs. Press Run, or pick an example above."
+    : "With no constraint the model writes freely. Press Run.";
   if (current) notice.show("");
   open({ messages: [{ ...messages[0], intro }, ...messages.slice(1)] });
 });

@@ -38,7 +38,12 @@ class AllowedChart {
       const x = event.clientX - this.plot.getBoundingClientRect().left;
       onSelect(Math.floor(((x - left) / width) * steps.length));
     };
-    this.element = panel("allowed", "Allowed tokens (log scale)", [], el("div.dp-chart", { onclick }, this.plot, this.marker));
+    this.element = panel(
+      "allowed",
+      "Allowed tokens (log scale)",
+      [],
+      el("div.dp-chart", { onclick }, this.plot, this.marker),
+    );
   }
 
   // While streaming, redraw for at most a fortieth of the time, however long the run gets.
@@ -56,7 +61,10 @@ class AllowedChart {
     const columns = ["allowed", "allowed_mass"].map((name) => this.steps.map((step) => step[name] ?? null));
     const data = this.figure.data.map((trace, index) => ({ ...trace, x, y: columns[index], mode }));
     const xaxis = { ...this.figure.layout.xaxis, range: [-0.5, x.length - 0.5], dtick: x.length < 12 ? 1 : undefined };
-    const figure = { data: data.filter((trace) => trace.y.some((y) => y !== null)), layout: { ...this.figure.layout, xaxis } };
+    const figure = {
+      data: data.filter((trace) => trace.y.some((y) => y !== null)),
+      layout: { ...this.figure.layout, xaxis },
+    };
     const isNew = !this.plot.data;
     this.drawn = x.length;
     if ((await drawChart(this.plot, figure, () => this.plainBars())) && isNew) {
@@ -68,8 +76,12 @@ class AllowedChart {
   }
 
   plainBars() {
-    const bar = (step) => el("span", { style: `height: ${4 + 18 * Math.log10(step.allowed || 1)}%`, title: `${count(step.allowed ?? 0)} allowed` });
-    return el("div.dp-plain-bars", {}, this.steps.map(bar));
+    const column = (step) =>
+      el("span", {
+        style: `height: ${4 + 18 * Math.log10(step.allowed || 1)}%`,
+        title: `${count(step.allowed ?? 0)} allowed`,
+      });
+    return el("div.dp-plain-bars", {}, this.steps.map(column));
   }
 
   area() {

@@ -18,8 +18,22 @@ function button(label, onclick, attributes = {}) {
 }
 
 function table(header, rows) {
-  const row = (cells, tag) => el("tr", {}, cells.map((cell) => el(tag, {}, cell)));
-  return el("table.dp-table", {}, el("thead", {}, row(header, "th")), el("tbody", {}, rows.map((cells) => row(cells, "td"))));
+  const row = (cells, tag) =>
+    el(
+      "tr",
+      {},
+      cells.map((cell) => el(tag, {}, cell)),
+    );
+  return el(
+    "table.dp-table",
+    {},
+    el("thead", {}, row(header, "th")),
+    el(
+      "tbody",
+      {},
+      rows.map((cells) => row(cells, "td")),
+    ),
+  );
 }
 
 function percent(prob) {
@@ -32,14 +46,40 @@ function count(number) {
   return number.toLocaleString("en-US");
 }
 
+// A probability as text over a bar of that length. `name` is "before" or "after" the mask.
+function bar(prob, name) {
+  return el(`span.dp-bar.dp-${name}`, { style: `--dp-share: ${100 * prob}%` }, percent(prob));
+}
+
+function folded(title, ...body) {
+  return el("details.dp-folded", {}, el("summary", {}, title), ...body);
+}
+
+// What to notice in a recorded example.
+function introduction({ intro, recorded }) {
+  return (
+    intro &&
+    el(
+      "p.dp-intro",
+      {},
+      recorded && el("span.dp-badge", { title: "Press the button to compute it live" }, "recorded"),
+      " ",
+      el("span", { html: intro }),
+    )
+  );
+}
+
 // A token's text with its white space kept, so that it can be selected and searched, and marked by the style sheet.
 function pieceText(piece) {
   const marks = { " ": "dp-space", "\n": "dp-newline", "\t": "dp-tab", "\r": "dp-return" };
-  return piece.split(/([\s\p{Cc}\p{Cf}])/u).filter(Boolean).map((part) => {
-    if (marks[part]) return el(`span.${marks[part]}`, {}, " ");
-    if (!/^[\s\p{Cc}\p{Cf}]$/u.test(part)) return part;
-    return el("span.dp-muted", {}, `\\u${part.codePointAt(0).toString(16).padStart(4, "0")}`);
-  });
+  return piece
+    .split(/([\s\p{Cc}\p{Cf}])/u)
+    .filter(Boolean)
+    .map((part) => {
+      if (marks[part]) return el(`span.${marks[part]}`, {}, " ");
+      if (!/^[\s\p{Cc}\p{Cf}]$/u.test(part)) return part;
+      return el("span.dp-muted", {}, `\\u${part.codePointAt(0).toString(16).padStart(4, "0")}`);
+    });
 }
 
 // A message in which backticks mark code.

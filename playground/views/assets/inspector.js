@@ -20,7 +20,11 @@ class Inspector {
     Object.assign(this, { steps, host });
     this.facts = el("p.dp-facts");
     this.rows = el("div.dp-candidates", { tabindex: 0, role: "group", "aria-label": "Top tokens" });
-    this.query = el("input", { type: "search", placeholder: "Search the allowed set, or try any text", "aria-label": "Search the allowed set, or try any text" });
+    this.query = el("input", {
+      type: "search",
+      placeholder: "Search the allowed set, or try any text",
+      "aria-label": "Search the allowed set, or try any text",
+    });
     this.query.addEventListener("search", () => this.query.value || this.select(this.index));
     const onsubmit = (event) => {
       event.preventDefault();
@@ -38,7 +42,11 @@ class Inspector {
 
   select(index) {
     const step = this.steps[(this.index = index)];
-    this.title.replaceChildren(`Step ${index}: `, el("code", {}, pieceText(step.piece)), el("span.dp-muted", {}, ` ${CAUSES[step.cause] ?? KINDS[step.kind]}`));
+    this.title.replaceChildren(
+      `Step ${index}: `,
+      el("code", {}, pieceText(step.piece)),
+      el("span.dp-muted", {}, ` ${CAUSES[step.cause] ?? KINDS[step.kind]}`),
+    );
     const facts = [
       step.allowed != null && `${count(step.allowed)} allowed`,
       step.allowed_mass != null && `holding ${percent(step.allowed_mass)} of the probability`,
@@ -56,23 +64,32 @@ class Inspector {
   table(candidates) {
     const { index } = this;
     const step = this.steps[index];
-    const bar = (prob, name) => el(`span.dp-bar.dp-${name}`, { style: `--dp-share: ${100 * prob}%` }, percent(prob));
     const blocked = candidates.filter((candidate) => !candidate.allowed);
     // Keep the written token in sight when many blocked ones rank above it.
-    const shown = candidates.filter((c) => c.allowed || blocked.indexOf(c) < (candidates.findIndex((other) => other.token_id === step.token_id) > 2 ? 2 : 6));
+    const rank = candidates.findIndex((candidate) => candidate.token_id === step.token_id);
+    const mostBlocked = rank > 2 ? 2 : 6;
+    const shown = candidates.filter((candidate) => candidate.allowed || blocked.indexOf(candidate) < mostBlocked);
     const rows = shown.map((candidate) => {
       const isChosen = candidate.token_id === step.token_id;
       const branch = () => this.host.branch(index, candidate.token_id);
-      const action = isChosen ? "✓ written" : this.canAsk && button("Branch", branch, { "aria-label": `Branch with ${candidate.text}` });
+      const action = isChosen
+        ? "✓ written"
+        : this.canAsk && button("Branch", branch, { "aria-label": `Branch with ${candidate.text}` });
       return el(
         `tr.${isChosen ? "dp-chosen" : candidate.allowed ? "dp-open" : "dp-struck"}`,
         {},
         el("td", {}, el(candidate.allowed ? "code" : "s", {}, pieceText(candidate.text))),
         el("td", {}, bar(candidate.prob, "before")),
-        candidate.allowed ? [el("td", {}, bar(candidate.masked_prob, "after")), el("td", {}, action)] : el("td.dp-reason", { colspan: 2 }, prose(candidate.reason ?? "")),
+        candidate.allowed
+          ? [el("td", {}, bar(candidate.masked_prob, "after")), el("td", {}, action)]
+          : el("td.dp-reason", { colspan: 2 }, prose(candidate.reason ?? "")),
       );
     });
-    const header = el("tr", {}, ["token", "before mask", "after mask", ""].map((name) => el("th", {}, name)));
+    const header = el(
+      "tr",
+      {},
+      ["token", "before mask", "after mask", ""].map((name) => el("th", {}, name)),
+    );
     return el("table.dp-table", {}, el("thead", {}, header), el("tbody", {}, rows));
   }
 
@@ -84,10 +101,23 @@ class Inspector {
     if (index !== this.index) return;
     if (answer.error) return this.rows.replaceChildren(el("p.dp-notice.dp-error", { role: "alert" }, answer.error));
     const { trial } = answer;
-    const verdict = trial && (trial.reason ? ["is not allowed here: ", ...prose(trial.reason), "."] : ["is allowed here."]);
+    const verdict =
+      trial && (trial.reason ? ["is not allowed here: ", ...prose(trial.reason), "."] : ["is allowed here."]);
     this.rows.replaceChildren(
-      trial ? el("p.dp-trial", {}, trial.pieces.flatMap((piece) => [el("code", {}, pieceText(piece)), " "]), verdict, ` The model gives it ${percent(trial.prob)}.`) : "",
-      el("p.dp-muted", {}, `${count(answer.count)} allowed token${answer.count === 1 ? "" : "s"}${text ? " with this text" : ""}.`),
+      trial
+        ? el(
+            "p.dp-trial",
+            {},
+            trial.pieces.flatMap((piece) => [el("code", {}, pieceText(piece)), " "]),
+            verdict,
+            ` The model gives it ${percent(trial.prob)}.`,
+          )
+        : "",
+      el(
+        "p.dp-muted",
+        {},
+        `${count(answer.count)} allowed token${answer.count === 1 ? "" : "s"}${text ? " with this text" : ""}.`,
+      ),
       answer.count ? this.table(answer.candidates) : "",
     );
   }

@@ -4,8 +4,19 @@ const READABLE_SCALE = 0.72;
 
 class Machine {
   constructor(steps, constraints) {
-    Object.assign(this, { steps, constraints, drawings: [], shown: null, firstVisit: new Map(), view: { x: 0, y: 0, scale: 1 } });
-    this.stage = el("div.dp-stage", { tabindex: 0, role: "group", "aria-label": "Diagram. Shift with arrow keys pans; plus and minus zoom." });
+    Object.assign(this, {
+      steps,
+      constraints,
+      drawings: [],
+      shown: null,
+      firstVisit: new Map(),
+      view: { x: 0, y: 0, scale: 1 },
+    });
+    this.stage = el("div.dp-stage", {
+      tabindex: 0,
+      role: "group",
+      "aria-label": "Diagram. Shift with arrow keys pans; plus and minus zoom.",
+    });
     this.document = el("pre.dp-document", { hidden: true, tabindex: 0 });
     this.caption = el("p.dp-caption", { html: constraints[0]?.note ?? "" });
     const keys = { start: "start", accepting: "accepting", visited: "visited", current: "now" };
@@ -27,10 +38,14 @@ class Machine {
   listen() {
     const { stage } = this;
     stage.addEventListener("pointerdown", (event) => {
-      const isOnGrip = event.target === stage && stage.offsetWidth - event.offsetX < 16 && stage.offsetHeight - event.offsetY < 16;
+      const isOnGrip =
+        event.target === stage && stage.offsetWidth - event.offsetX < 16 && stage.offsetHeight - event.offsetY < 16;
       if (!isOnGrip) stage.setPointerCapture(event.pointerId);
     });
-    stage.addEventListener("pointermove", (event) => stage.hasPointerCapture(event.pointerId) && this.pan(event.movementX, event.movementY));
+    stage.addEventListener(
+      "pointermove",
+      (event) => stage.hasPointerCapture(event.pointerId) && this.pan(event.movementX, event.movementY),
+    );
     stage.addEventListener("wheel", (event) => {
       // A plain wheel keeps scrolling the page until the diagram has been clicked.
       if (!event.ctrlKey && document.activeElement !== stage) return;
@@ -78,7 +93,9 @@ class Machine {
     }
     if (step.drawing != null) this.show(step.drawing);
     if (!this.svg) return;
-    this.caption.textContent = constraint ? this.drawings[this.shown].caption : "This token stands outside the constraint, so the machine doesn't move.";
+    this.caption.textContent = constraint
+      ? this.drawings[this.shown].caption
+      : "This token stands outside the constraint, so the machine doesn't move.";
     const visited = (key) => this.firstVisit.get(`${step.round}/${key}`) <= index;
     for (const edge of this.svg.querySelectorAll(".dp-edge")) {
       edge.classList.toggle("dp-lit", Boolean(step.edges?.includes(Number(edge.dataset.edge))));
@@ -115,7 +132,10 @@ class Machine {
   }
 
   follow() {
-    const target = this.svg.querySelector(".dp-current") ?? this.svg.querySelector(".dp-lit text") ?? (this.steps.length ? null : this.svg.querySelector(".dp-node"));
+    const target =
+      this.svg.querySelector(".dp-current") ??
+      this.svg.querySelector(".dp-lit text") ??
+      (this.steps.length ? null : this.svg.querySelector(".dp-node"));
     if (!target) return;
     const { x, y, width, height } = target.getBBox();
     const { width: fullWidth, height: fullHeight } = this.svg.viewBox.baseVal;
@@ -127,7 +147,10 @@ class Machine {
       const slack = room - scale * size;
       return (slack >= 0 ? slack / 2 : Math.min(0, Math.max(slack, room / 2 - scale * middle))) - offset;
     };
-    this.pan(shift(this.view.x, x + width / 2, fullWidth, this.stage.offsetWidth), shift(this.view.y, y + height / 2, fullHeight, this.stage.offsetHeight));
+    this.pan(
+      shift(this.view.x, x + width / 2, fullWidth, this.stage.offsetWidth),
+      shift(this.view.y, y + height / 2, fullHeight, this.stage.offsetHeight),
+    );
   }
 
   pan(dx, dy) {

@@ -6,14 +6,21 @@ function outcomeSummary(end) {
 }
 
 function outcomeFindings(end, onSelect) {
-  return end.findings.map(({ html, step }) => el("li", {}, el("span", { html }), " ", step != null && button(`step ${step}`, () => onSelect(step))));
+  return end.findings.map(({ html, step }) =>
+    el("li", {}, el("span", { html }), " ", step != null && button(`step ${step}`, () => onSelect(step))),
+  );
 }
 
 function probePanel(probe) {
   const box = el("div.dp-plot");
   drawChart(box, probe.figure);
   const rows = probe.rows.map((row) => [row.round, el("code", {}, row.best), percent(row.prob), percent(row.coverage)]);
-  const numbers = el("div", {}, el("p", { html: probe.note }), table(["round", "leading answer", "prob", "coverage"], rows));
+  const numbers = el(
+    "div",
+    {},
+    el("p", { html: probe.note }),
+    table(["round", "leading answer", "prob", "coverage"], rows),
+  );
   return panel("probe", "The answer after each round", [], el("div.dp-pair", {}, box, numbers));
 }
 
@@ -29,7 +36,8 @@ function outputPanel(end) {
 }
 
 function outcomePanels(end) {
-  const more = end.moreFields > 0 && el("p.dp-caption", {}, `${count(end.moreFields)} more fields are in the JSON below.`);
+  const more =
+    end.moreFields > 0 && el("p.dp-caption", {}, `${count(end.moreFields)} more fields are in the JSON below.`);
   const fields = end.fields?.length > 0 && el("div.dp-pair", {}, end.fields.map(fieldPanel));
   return [end.probe && probePanel(end.probe), fields, more, outputPanel(end)].filter(Boolean);
 }

@@ -3,7 +3,11 @@
 const SHADINGS = {
   mass: { name: "allowed mass", ends: ["100%: no push", "0%: hard push"], of: (step) => 1 - (step.allowed_mass ?? 1) },
   prob: { name: "probability", ends: ["100%", "0%"], of: (step) => 1 - (step.prob ?? 1) },
-  count: { name: "allowed count", ends: ["100,000", "1"], of: (step) => (step.allowed ? 1 - Math.min(1, Math.log10(step.allowed) / 5) : 0) },
+  count: {
+    name: "allowed count",
+    ends: ["100,000", "1"],
+    of: (step) => (step.allowed ? 1 - Math.min(1, Math.log10(step.allowed) / 5) : 0),
+  },
 };
 
 // A long round comes in blocks, and the browser skips the blocks that are out of sight.
@@ -31,7 +35,12 @@ class Ribbon {
       Object.entries(SHADINGS).map(([value, { name }]) => el("option", { value }, name)),
     );
     const kinds = start.explains ? ["blocked"] : ["forced", "injected"];
-    const legend = [kinds.map((kind) => el(`span.dp-key.dp-${kind}`, {}, kind)), start.explains && "allowed count", picker, this.scale];
+    const legend = [
+      kinds.map((kind) => el(`span.dp-key.dp-${kind}`, {}, kind)),
+      start.explains && "allowed count",
+      picker,
+      this.scale,
+    ];
     this.element = panel("ribbon", "Tokens", legend.flat(), this.list);
     this.prefix = `dp-token-${Math.random().toString(36).slice(2)}`;
     this.shadeBy(this.shading);
@@ -59,10 +68,22 @@ class Ribbon {
       this.list.append(this.row);
     }
     const isPartial = /\\x[89a-f][0-9a-f]/.test(step.piece) && step.text !== step.piece;
-    const classes = ["dp-token", `dp-${step.kind}`, step.is_end && "dp-end", isPartial && "dp-partial", step.budget_masked && "dp-budget"];
+    const classes = [
+      "dp-token",
+      `dp-${step.kind}`,
+      step.is_end && "dp-end",
+      isPartial && "dp-partial",
+      step.budget_masked && "dp-budget",
+    ];
     const token = el(
       `span.${classes.filter(Boolean).join(".")}`,
-      { role: "option", id: `${this.prefix}-${index}`, "data-step": index, "data-cause": step.cause, title: `Step ${index}: ${step.kind}` },
+      {
+        role: "option",
+        id: `${this.prefix}-${index}`,
+        "data-step": index,
+        "data-cause": step.cause,
+        title: `Step ${index}: ${step.kind}`,
+      },
       pieceText(step.piece),
       isPartial && step.text && el("b", {}, ` = ${step.text}`),
     );

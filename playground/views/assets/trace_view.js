@@ -13,7 +13,13 @@ class TraceView {
     this.summary = el("p.dp-summary", { role: "status", hidden: Boolean(start.preview) }, "Running…");
     this.findings = el("ul.dp-findings");
     this.outcome = el("div.dp-stack");
-    this.slider = el("input", { type: "range", min: 0, max: 0, "aria-label": "Step", oninput: () => select(Number(this.slider.value)) });
+    this.slider = el("input", {
+      type: "range",
+      min: 0,
+      max: 0,
+      "aria-label": "Step",
+      oninput: () => select(Number(this.slider.value)),
+    });
     this.playButton = button("▶ Play", () => this.play(!this.player));
     this.position = el("span.dp-muted");
     this.ribbon.element.append(el("div.dp-transport", {}, this.playButton, this.slider, this.position));
@@ -22,10 +28,26 @@ class TraceView {
     this.needSteps.forEach((part) => (part.hidden = true));
     this.machine.element.classList.toggle("dp-alone", Boolean(start.preview));
 
-    const top = [introduction(start), this.summary, this.ribbon.element, this.findings, this.machine.element, start.notes && el("div", { html: start.notes })];
+    const top = [
+      introduction(start),
+      this.summary,
+      this.ribbon.element,
+      this.findings,
+      this.machine.element,
+      start.notes && el("div", { html: start.notes }),
+    ];
     releaseCharts(root);
     root.classList.add("dp");
-    root.replaceChildren(el("div.dp-stack", { onkeydown: (event) => this.onKey(event) }, top.filter(Boolean), this.pair, this.outcome, this.table.element));
+    root.replaceChildren(
+      el(
+        "div.dp-stack",
+        { onkeydown: (event) => this.onKey(event) },
+        top.filter(Boolean),
+        this.pair,
+        this.outcome,
+        this.table.element,
+      ),
+    );
   }
 
   // Take a batch of messages, and draw once for all of them.
@@ -42,10 +64,14 @@ class TraceView {
     this.slider.max = this.steps.length - 1;
     this.chart.update(Boolean(end));
     if (!end) this.summary.textContent = `Running… ${count(this.steps.length)} tokens`;
-    const last = this.steps.length - 1;
-    // A finished run opens at its first finding, or else at its last token of text.
-    const opening = end && (end.select ?? end.findings.find(({ step }) => step != null)?.step ?? last - Number(last > 0 && Boolean(this.steps[last].is_end)));
-    this.select(this.following ? (end ? opening : last) : this.selected);
+    if (!this.following) this.select(this.selected);
+    else this.select(end ? this.openingStep(end) : this.steps.length - 1);
+  }
+
+  // A finished run opens at its first finding, or else at its last token of text.
+  openingStep(end) {
+    const finding = end.findings.find(({ step }) => step != null);
+    return end.select ?? finding?.step ?? this.steps.findLastIndex((step) => !step.is_end);
   }
 
   add(step) {
@@ -54,7 +80,6 @@ class TraceView {
   }
 
   finish(end) {
-    this.end = end;
     this.inspector.enable();
     this.summary.replaceChildren(...outcomeSummary(end));
     this.findings.replaceChildren(...outcomeFindings(end, (index) => this.choose(index)));
@@ -78,14 +103,26 @@ class TraceView {
   play(on) {
     clearInterval(this.player);
     this.playButton.textContent = on ? "❚❚ Pause" : "▶ Play";
-    this.player = on && setInterval(() => (this.selected + 1 < this.steps.length && this.slider.isConnected ? this.select(this.selected + 1) : this.play(false)), 500);
+    this.player = on && setInterval(() => this.tick(), 500);
     if (!on) return;
     this.following = false;
     if (this.selected >= this.steps.length - 2) this.select(0);
   }
 
+  tick() {
+    if (this.selected + 1 < this.steps.length && this.slider.isConnected) this.select(this.selected + 1);
+    else this.play(false);
+  }
+
   onKey(event) {
-    if (event.target.matches("input, select, textarea") || event.shiftKey || event.altKey || event.metaKey || !this.steps.length) return;
+    if (
+      event.target.matches("input, select, textarea") ||
+      event.shiftKey ||
+      event.altKey ||
+      event.metaKey ||
+      !this.steps.length
+    )
+      return;
     const target = { ArrowLeft: this.selected - 1, ArrowRight: this.selected + 1, Home: 0, End: Infinity }[event.key];
     if (target === undefined) return;
     event.preventDefault();

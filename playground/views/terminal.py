@@ -1,0 +1,50 @@
+"""Diagnostics, scores and reports as plain text, for the command line."""
+
+import sys
+
+from playground.constraints.charsets import visible
+from playground.errors import Diagnostic
+from playground.results.findings import scores_notes
+from playground.results.scores import Scores
+from playground.views.feedback import marked_span
+
+_AROUND = 40
+_LONGEST_MARK = 60
+
+
+def printable(text: str) -> str:
+    """Control characters in a model's or a user's text must not drive the terminal."""
+    if not sys.stdout.isatty():
+        return text
+    return "".join(visible(c) if c not in "\n\t" and (c < " " or "\x7f" <= c <= "\x9f") else c for c in text)
+
+
+def diagnostic_text(source: str, diagnostic: Diagnostic) -> str:
+    lines = [f"{diagnostic.severity}: {diagnostic}"]
+    if span := marked_span(source, diagnostic):
+        start, end = span
+        before = visible(source[:start].rpartition("\n")[2][-_AROUND:])
+        marked = visible(source[start:end].partition("\n")[0][:_LONGEST_MARK])
+        is_cut = "\n" in source[start:end] or end - start > _LONGEST_MARK
+        after = "" if is_cut else visible(source[end:].partition("\n")[0][:_AROUND].rstrip("\r"))
+        lines += [f"    {before}{marked}{after}", "    " + " " * len(before) + "^" * max(1, len(marked))]
+    if diagnostic.fix is not None:
+        lines.append(f"    {diagnostic.fix_label}: {printable(diagnostic.fix)}")
+    return "\n".join(lines)
+
+
+def scores_text(scores: Scores) -> str:
+    table = scores.to_frame().to_string(index=False, float_format="{:.4f}".format)
+    summary = f"Best: {visible(scores.best)}. Coverage {scores.coverage:.1%}."
+    if scores.expected_value is not None:
+        summary += f" Expected value {scores.expected_value:.4g}."
+    return printable("\n".join([table, summary, *scores_notes(scores)]))
+
+
+def confusion_lines(confusion: dict[str, dict[str, int]]) -> list[str]:
+    if not confusion:
+        return []
+    header = ["true / best", *confusion]
+    rows = [[label, *map(str, counts.values())] for label, counts in confusion.items()]
+    width = max(map(len, header)) + 1
+    return ["".join(visible(cell).rjust(width) for cell in row) for row in [header, *rows]]
