@@ -1,13 +1,15 @@
 // What the page's components share: Plotly, a notice board, and links that carry the form.
 
-window.playgroundPlotly = new Promise((resolve) => {
-  const script = Object.assign(document.createElement("script"), {
-    src: "playground/plotly.js",
-    onload: resolve,
-    onerror: resolve,
-  });
-  document.head.append(script);
-});
+// Running Plotly's script holds the page up for a second, so that waits until a chart is wanted.
+window.playgroundPlotly = (() => {
+  const src = "playground/plotly.js";
+  document.head.append(Object.assign(document.createElement("link"), { rel: "prefetch", href: src }));
+  let loaded = null;
+  return () =>
+    (loaded ??= new Promise((resolve) => {
+      document.head.append(Object.assign(document.createElement("script"), { src, onload: resolve, onerror: resolve }));
+    }));
+})();
 
 window.playgroundPage = (() => {
   const latest = new Map();

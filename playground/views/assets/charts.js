@@ -1,7 +1,7 @@
-// Plotly charts. The page loads Plotly in the background; a notebook may have none, and gets `withoutPlotly`.
+// Plotly charts. The page loads Plotly when first asked; a notebook may have none, and gets `withoutPlotly`.
 
 async function drawChart(box, figure, withoutPlotly) {
-  await window.playgroundPlotly;
+  await window.playgroundPlotly?.();
   if (!box.isConnected) return false;
   if (!window.Plotly) {
     box.replaceChildren(withoutPlotly?.() ?? "");
@@ -54,7 +54,7 @@ class AllowedChart {
   }
 
   async draw() {
-    await window.playgroundPlotly;
+    await window.playgroundPlotly?.();
     const started = performance.now();
     const x = this.steps.map((_, index) => index);
     const mode = x.length > 120 ? "lines" : "lines+markers";
