@@ -1,7 +1,10 @@
 """The page: start-up, memory, streaming, typing and stepping. The browser shares the machine with the server."""
 
+import json
+import secrets
 import statistics
 import time
+from urllib.request import Request, urlopen
 
 import playground as pg
 from benchmarks.server import opened, served
@@ -36,6 +39,19 @@ def wait_for(page, selector):
     return time.perf_counter()
 
 
+def read_stream(address, body):
+    """Send a request that the page made, and read every update that the page would get."""
+    visitor, url = secrets.token_hex(6), f"{address}gradio_api/queue/"
+    data = json.dumps(json.loads(body) | {"session_hash": visitor}).encode()
+    urlopen(Request(f"{url}join", data, {"Content-Type": "application/json"})).close()
+    with urlopen(f"{url}data?session_hash={visitor}") as stream:
+        assert b"64 tokens" in next(line for line in stream if b'"process_completed"' in line)
+
+
+def alone(topic):
+    return lambda number: pg.generate(model, f"Write {topic} number {number}.", pg.Regex(LOOSE), 64)
+
+
 def typing(page, title, counts):
     times = []
     for pattern in (template % count for count in counts for template in PATTERNS):
@@ -66,12 +82,20 @@ with served("--model", SMOL) as (address, _, _), opened(address) as page:
         page.evaluate("document.querySelector('.dp-text')?.remove(); document.getElementById('run').click()")
         wait_for(page, ".dp-text")
 
+    with page.expect_request("**/queue/join*") as sent:
+        on_the_page("one")
     compare(
-        "64 tokens on the page, against pg.generate",
-        on_the_page,
-        lambda n: pg.generate(model, f"Write essay number {n}.", pg.Regex(LOOSE), 64),
-        rounds=3,
+        "64 tokens, from the click to the finished view, against pg.generate", on_the_page, alone("essay"), rounds=9
     )
+    page.goto("about:blank")
+    compare(
+        "The same stream, read with no browser on these cores",
+        lambda n: read_stream(address, sent.value.post_data.replace("essay number one", f"story number {n}")),
+        alone("story"),
+        rounds=9,
+    )
+    page.goto(address)
+    press(page, "Sampling")
     typing(page, "idle", [2, 3])
     field(page, "max-tokens").fill("1000")
     start_run(page, pattern=LOOSE)

@@ -22,5 +22,5 @@ def compare(
             seconds[work].append(time.perf_counter() - started)
         agreed += bool(number and agree and agree(results[ours], results[theirs]))
     mine, other = (statistics.median(seconds[work][1:]) for work in (ours, theirs))
-    same = f"; same result in {agreed} of {rounds}" * bool(agree)
+    same = f"; same result in {agreed} of {rounds}" if agree else ""
     print(f"{title}: {mine:.3f} s against {other:.3f} s, ratio {other / mine:.2f}{same}", flush=True)

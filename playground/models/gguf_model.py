@@ -18,8 +18,8 @@ import psutil
 from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 
 from playground.errors import PlaygroundError
+from playground.models.passes import PASSES
 from playground.models.protocol import (
-    ONE_PASS_AT_A_TIME,
     Logits,
     Message,
     ModelInfo,
@@ -137,22 +137,22 @@ class GgufModel:
         return walk_tree(self, before, tree, nodes)
 
     def logits(self, tokens: list[int], last: int = 1) -> Logits:
-        with ONE_PASS_AT_A_TIME:
-            # If `llama` has been used directly since, it has put its own tokens in the cache.
-            kept = 0 if self.llama.n_tokens else shared_length(self._cached, tokens[:-last])
-            memory = llama_cpp.llama_get_memory(self.llama.ctx)
-            if not kept or not llama_cpp.llama_memory_seq_rm(memory, 0, kept, -1):
-                kept = 0
-                self.llama.reset()
-                llama_cpp.llama_memory_clear(memory, True)
-            self._cached = []  # a pass that fails leaves the cache in no known state
-            rows = [
-                row
-                for start in range(kept, len(tokens), _BATCH)
-                for row in self._decode(tokens, start, len(tokens) - last)
-            ]
-            self._cached = list(tokens)
-            return np.stack(rows)
+        return PASSES.run(lambda: self._logits(tokens, last))
+
+    def _logits(self, tokens: list[int], last: int) -> Logits:
+        # If `llama` has been used directly since, it has put its own tokens in the cache.
+        kept = 0 if self.llama.n_tokens else shared_length(self._cached, tokens[:-last])
+        memory = llama_cpp.llama_get_memory(self.llama.ctx)
+        if not kept or not llama_cpp.llama_memory_seq_rm(memory, 0, kept, -1):
+            kept = 0
+            self.llama.reset()
+            llama_cpp.llama_memory_clear(memory, True)
+        self._cached = []  # a pass that fails leaves the cache in no known state
+        rows = [
+            row for start in range(kept, len(tokens), _BATCH) for row in self._decode(tokens, start, len(tokens) - last)
+        ]
+        self._cached = list(tokens)
+        return np.stack(rows)
 
     def _decode(self, tokens: list[int], start: int, first_wanted: int) -> list[Logits]:
         batch, positions = self._batch, range(start, min(start + _BATCH, len(tokens)))

@@ -14,8 +14,9 @@ from transformers.cache_utils import DynamicCache, DynamicLayer, DynamicSlidingW
 
 from playground.errors import PlaygroundError
 from playground.models.hf_tokenizer import HfTokenizer
+from playground.models.passes import PASSES
 from playground.models.prefixes import Prefix, PrefixStore
-from playground.models.protocol import ONE_PASS_AT_A_TIME, Logits, ModelInfo, TokenTree, shared_length, walk_tree
+from playground.models.protocol import Logits, ModelInfo, TokenTree, shared_length, walk_tree
 
 _UNKNOWN_CONTEXT = 8192
 
@@ -57,11 +58,14 @@ class HfModel:
             raise PlaygroundError(
                 f"The tokenizer gave token {max(tokens)}, which the model lacks. Do they belong together?"
             )
+        return PASSES.run(lambda: self._forward(tokens, cache, last, extra))
+
+    def _forward(self, tokens: list[int], cache: Any, last: int, extra: dict[str, torch.Tensor]) -> tuple[Logits, Any]:
         device = self.network.device
         arguments: dict[str, Any] = {name: tensor.to(device) for name, tensor in extra.items()}
         if "logits_to_keep" in self._arguments:
             arguments["logits_to_keep"] = last
-        with ONE_PASS_AT_A_TIME, torch.inference_mode(), self._without_dropout():
+        with torch.inference_mode(), self._without_dropout():
             try:
                 output = self.network(
                     input_ids=torch.tensor([tokens], device=device), cache=cache, use_cache=True, **arguments

@@ -1,6 +1,5 @@
 """What decoding needs from a model, whatever runs it."""
 
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -12,9 +11,6 @@ from playground.models.vocabulary import Vocabulary
 
 Logits = NDArray[np.float32]
 Message = dict[str, str]
-
-ONE_PASS_AT_A_TIME = threading.Lock()
-"""Held for each forward pass: two at once on a small machine take ten times as long as one, not twice."""
 
 
 @dataclass(frozen=True)

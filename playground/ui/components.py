@@ -11,8 +11,9 @@ from playground.views.text import for_script
 
 QUIET: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private"}
 INSTANT: dict[str, Any] = {**QUIET, "queue": False}
-# Gradio's own overlay is what shows a waiting visitor their place in the queue.
-QUEUED: dict[str, Any] = {"show_progress": "full", "api_visibility": "private"}
+# Gradio's own overlay shows a waiting visitor their place in the queue. The full one also animates, and so takes
+# time from a model that shares the browser's cores.
+QUEUED: dict[str, Any] = {"show_progress": "minimal", "api_visibility": "private"}
 OPTIONS_HELP = "One to a line, a comma list, or a range such as 1-10."
 
 

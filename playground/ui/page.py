@@ -13,6 +13,7 @@ from starlette.routing import Route
 from playground.constraints.isolation import warm_up
 from playground.errors import PlaygroundError
 from playground.limits import current_limits
+from playground.models.passes import PASSES
 from playground.ui.api import add_api
 from playground.ui.batch_tab import BatchTab
 from playground.ui.choices_tab import ChoicesTab
@@ -60,6 +61,7 @@ def build_page(service: Service) -> gr.Blocks:
 def serve(model: str, host: str | None, port: int | None, public: bool, wait: bool) -> gr.Blocks:
     in_space = "SPACE_ID" in os.environ
     service = Service(Policy(public or in_space, model))
+    PASSES.keep_to_one_thread()
     page = launch(service, host or ("0.0.0.0" if in_space else "127.0.0.1"), port)
     warm_up()
     service.slot(model)
