@@ -61,6 +61,14 @@ def build(kind):
             **shared, **_SIZES, num_key_value_heads=2, head_dim=8, max_position_embeddings=512
         ),
         "phi3": lambda: transformers.Phi3Config(**shared, **_SIZES, sliding_window=24, resid_pdrop=0.5),
+        "gpt_neo": lambda: transformers.GPTNeoConfig(
+            **shared | {"eos_token_id": ends[0]},
+            hidden_size=32,
+            num_layers=2,
+            num_heads=4,
+            attention_types=[[["global", "local"], 1]],
+            window_size=24,
+        ),
         "bloom": lambda: transformers.BloomConfig(**shared, hidden_size=32, n_layer=2, n_head=4),
         "mamba": lambda: transformers.MambaConfig(**shared, hidden_size=32, num_hidden_layers=2, state_size=4),
     }[kind]()

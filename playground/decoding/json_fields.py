@@ -8,10 +8,11 @@ from typing import Any, cast
 
 from playground.constraints.schema.fields import Field, FieldMap, option_label
 from playground.constraints.schema.subschemas import pointer_to
-from playground.decoding.choices import score_tree
+from playground.decoding.choices import score_alone
 from playground.decoding.ends import CLOSING_QUOTE, DELIMITERS, json_ending
 from playground.decoding.menu import Cursor
 from playground.decoding.option_tree import Spelling
+from playground.decoding.tally import Tally
 from playground.decoding.writer import Writer
 from playground.results.scores import Scores
 
@@ -87,9 +88,8 @@ def _score(writer: Writer, token: int, path: tuple[str | int, ...], lead: bytes,
         Spelling(option_label(o), texts[option_label(o)].decode(), quoted if isinstance(o, str) else bare)
         for o in field.options
     ]
-    scores = score_tree(
-        writer.model, writer.tape.context.fork(), writer.transcript(lead + opening), spellings, "delimiter"
-    )
+    tally = Tally(writer.model, writer.transcript(lead + opening), spellings, "delimiter")
+    scores = score_alone(writer.tape.context.fork(), tally)
     keeps_pick = vocabulary.tokens[token] == lead + opening
     return ScoredField(
         path, field, scores, vocabulary.spell((lead + opening) * (not keeps_pick) + texts[scores.best]), keeps_pick

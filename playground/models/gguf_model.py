@@ -9,6 +9,7 @@ import ctypes
 import io
 import os
 import weakref
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -133,7 +134,7 @@ class GgufModel:
     def share(self) -> None:
         """The one cache is shared already."""
 
-    def tree_logits(self, before: list[int], tree: TokenTree, nodes: range) -> Logits:
+    def tree_logits(self, before: list[int], tree: TokenTree, nodes: Sequence[int]) -> Logits:
         return walk_tree(self, before, tree, nodes)
 
     def logits(self, tokens: list[int], last: int = 1) -> Logits:

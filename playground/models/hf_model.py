@@ -2,7 +2,7 @@
 
 import copy
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -37,6 +37,8 @@ class HfModel:
         self.vocabulary = self.tokenizer.vocabulary
         self.context_length: int = getattr(config, "max_position_embeddings", None) or _UNKNOWN_CONTEXT
         self.window: int = getattr(config, "sliding_window", None) or self.context_length
+        # GPT-Neo's window counts tokens as they are fed, whatever their positions, so a whole tree must fit in it.
+        self.longest_pass: float = getattr(config, "window_size", None) or np.inf
         dtype = str(network.dtype).removeprefix("torch.")
         label = name or network.name_or_path or type(network).__name__
         self.info = ModelInfo(label, revision, network.num_parameters(), dtype, network.device.type)
@@ -127,16 +129,17 @@ class HfContext:
             self.share(logits)
         return logits
 
-    def tree_logits(self, before: list[int], tree: TokenTree, nodes: range) -> Logits:
+    def tree_logits(self, before: list[int], tree: TokenTree, nodes: Sequence[int]) -> Logits:
         longest = len(before) + max(len(tree.ancestry(node)) for node in nodes)
-        if longest > self.model.window or not self.model.takes_tree_mask:
+        in_all = len(before) + len(tree.leading_to(nodes)) + len(nodes)
+        if longest > self.model.window or in_all > self.model.longest_pass or not self.model.takes_tree_mask:
             return walk_tree(self, before, tree, nodes)
         return self.masked_pass(before, tree, nodes)
 
-    def masked_pass(self, before: list[int], tree: TokenTree, nodes: range) -> Logits:
+    def masked_pass(self, before: list[int], tree: TokenTree, nodes: Sequence[int]) -> Logits:
         """Score all the nodes in one pass, in which each sees `before` and its own ancestors and nothing else."""
         cached = self._seek(before)
-        fed = [*tree.ancestry(nodes.start)[:-1], *nodes]
+        fed = [*tree.leading_to(nodes), *nodes]
         column = {node: len(before) + index for index, node in enumerate(fed)}
         positions = list(range(cached, len(before)))
         visible = torch.ones(len(positions) + len(fed), len(before) + len(fed), dtype=torch.bool).tril(cached)

@@ -28,7 +28,7 @@ class ModelInfo:
 
 @dataclass(frozen=True)
 class TokenTree:
-    """Node 0 is the root. Nodes come in depth-first order, so `parents[i] < i`; the root's parent is -1."""
+    """Nodes come in depth-first order, so `parents[i] < i`. A root's parent is -1, and node 0 is a root."""
 
     tokens: Sequence[int]
     parents: Sequence[int]
@@ -40,6 +40,10 @@ class TokenTree:
             nodes.append(node)
             node = self.parents[node]
         return nodes[::-1]
+
+    def leading_to(self, nodes: Sequence[int]) -> list[int]:
+        """The other nodes that these descend from, in order."""
+        return sorted({ancestor for node in nodes for ancestor in self.ancestry(node)}.difference(nodes))
 
 
 class Tokenizer(Protocol):
@@ -67,8 +71,11 @@ class Context(Protocol):
     def logits(self, tokens: list[int], last: int = 1) -> Logits:
         """[last, vocabulary]: the logits that follow each of the last tokens."""
 
-    def tree_logits(self, before: list[int], tree: TokenTree, nodes: range) -> Logits:
-        """[len(nodes), vocabulary]: the logits after each of these nodes, given `before` and the node's ancestors."""
+    def tree_logits(self, before: list[int], tree: TokenTree, nodes: Sequence[int]) -> Logits:
+        """[len(nodes), vocabulary]: the logits after each of these nodes, given `before` and the node's ancestors.
+
+        The nodes come in order, and none is the ancestor of another except through nodes that are listed too.
+        """
 
     def fork(self) -> "Context": ...
 
@@ -93,14 +100,14 @@ class Model(Protocol):
         """An empty cache. A private one neither uses shared prefixes nor adds any, so not even its rounding varies."""
 
 
-def walk_tree(context: Context, before: list[int], tree: TokenTree, nodes: range) -> Logits:
+def walk_tree(context: Context, before: list[int], tree: TokenTree, nodes: Sequence[int]) -> Logits:
     """`tree_logits` for a model that takes no attention mask: one pass for each unbranched run of nodes."""
-    rows, first = [], nodes.start
-    for node in nodes:
-        if node + 1 == nodes.stop or tree.parents[node + 1] != node:
+    rows, done = [], 0
+    for count, node in enumerate(nodes, start=1):
+        if count == len(nodes) or tree.parents[nodes[count]] != node:
             path = [tree.tokens[ancestor] for ancestor in tree.ancestry(node)]
-            rows.append(context.logits(before + path, last=node - first + 1))
-            first = node + 1
+            rows.append(context.logits(before + path, last=count - done))
+            done = count
     return np.concatenate(rows)
 
 

@@ -9,6 +9,7 @@ import io
 import json
 import os
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -87,8 +88,11 @@ class Batch:
                     "".join(row).isascii() for row in [self.header, *self.table.rows]
                 )
                 file.write((("" if is_ascii else "\ufeff") + _line(self.header)).encode())
+            # A half-written group is scored again whole, so that even the rounding is that of an unbroken run.
             rows = self.table.rows[self.resumed :]
-            for row, result in zip(rows, scorer.results(self.job, self.template, rows), strict=True):
+            again = self.resumed % self.job.rows_per_group if rows else 0
+            results = scorer.results(self.job, self.template, self.table.rows[self.resumed - again :])
+            for row, result in zip(rows, islice(results, again, None), strict=True):
                 cells = result_cells(self.job, result)
                 file.write(_line(row + cells).encode())
                 file.flush()

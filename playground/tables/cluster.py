@@ -14,16 +14,20 @@ from playground.tables.job import Job, Result
 from playground.tables.scoring import LocalScorer
 from playground.tables.template import Template
 
-_ROWS_PER_TASK = 32
+_ROWS_PER_TASK = 32  # whole groups
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 120
 _loading = threading.Lock()
-_load_once = lru_cache(maxsize=1)(load)
+
+
+@lru_cache(maxsize=1)
+def _load_once(name: str, dtype: str | None) -> LocalScorer:
+    return LocalScorer(load(name, None, dtype))
 
 
 def _scorer(name: str, dtype: str | None) -> LocalScorer:
     with _loading:  # a worker's threads would otherwise each load a copy
-        return LocalScorer(_load_once(name, None, dtype))
+        return _load_once(name, dtype)
 
 
 def _info(name: str, dtype: str | None) -> ModelInfo:

@@ -74,6 +74,11 @@ class Job:
         whole_number("max_tokens", job.max_tokens, 1)
         return job
 
+    @property
+    def rows_per_group(self) -> int:
+        """Rows may share a pass with the others of their group. A document is written alone."""
+        return 1 if self.schema else 8
+
     @cached_property
     def questions(self) -> list[Question]:
         if not self.schema or not self.schema.fields:

@@ -3,13 +3,18 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
+from functools import lru_cache, partial
+from itertools import islice
 from typing import TYPE_CHECKING, Any, Protocol
 
-from playground.decoding.choices import score_spellings
+from playground.constraints.constraint import JsonSchema
+from playground.decoding.choices import tally_for
 from playground.decoding.generate import Stream
 from playground.decoding.prompt import Prompt, check_model, render_prompt
 from playground.decoding.run import Run
 from playground.decoding.settings import DEFAULT_MAX_TOKENS, Settings
+from playground.decoding.tally import Tally
+from playground.decoding.together import own_tokens, score_together
 from playground.errors import PlaygroundError
 from playground.models.protocol import Context, Model, ModelInfo
 from playground.tables.job import Job, Result
@@ -19,6 +24,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _FIELD = "\ue000"
+# Beyond this a longer pass is hardly cheaper per token, and others on the page would wait for it.
+_TOKENS_PER_PASS = 256
 
 
 class Scorer(Protocol):
@@ -28,34 +35,41 @@ class Scorer(Protocol):
     def info(self) -> ModelInfo: ...
 
     def results(self, job: Job, template: Template, rows: Iterable[Sequence[str]]) -> Iterator[Result]:
-        """One result per row, in order."""
+        """One result per row, in order. A row's rounding depends on its group (`job.rows_per_group`) and no more."""
 
 
 class LocalScorer:
     def __init__(self, model: Model) -> None:
         check_model(model)
         self.model, self.info = model, model.info
+        self._read_opening = lru_cache(maxsize=1)(partial(_read_opening, model))
 
     def results(self, job: Job, template: Template, rows: Iterable[Sequence[str]]) -> Iterator[Result]:
-        """Each row starts from a fork of the shared opening, so its numbers don't depend on the rows before it."""
         rendered = render_prompt(self.model.tokenizer, template.opening + _FIELD, job.chat)
-        opening = self.model.context(private=True)
-        opening.logits(Prompt(rendered.text.partition(_FIELD)[0], rendered.start).tokens(self.model))
-        for row in rows:
-            try:
-                yield self._score(job, template.fill(row), opening.fork())
-            except PlaygroundError as error:
-                yield {"error": str(error)}
+        opening, context = self._read_opening(Prompt(rendered.text.partition(_FIELD)[0], rendered.start))
+        if job.schema:
+            for row in rows:
+                try:
+                    yield self._write_document(job, job.schema, template.fill(row), context.fork())
+                except PlaygroundError as error:
+                    yield {"error": str(error)}
+        else:
+            remaining = iter(rows)
+            while group := list(islice(remaining, job.rows_per_group)):
+                for packed in _packed(opening, (self._lay_out(job, template, row) for row in group)):
+                    yield from _score_options(job, opening, context, packed)
 
-    def _score(self, job: Job, text: str, context: Context) -> Result:
-        if job.schema is None:
-            prompt = render_prompt(self.model.tokenizer, text, job.chat, job.prefix)
-            return job.questions[0].answer(score_spellings(self.model, context, prompt, job.options or {}, job.end))
+    def _lay_out(self, job: Job, template: Template, row: Sequence[str]) -> Tally | Result:
+        try:
+            prompt = render_prompt(self.model.tokenizer, template.fill(row), job.chat, job.prefix)
+            return tally_for(self.model, prompt, job.options or {}, job.end)
+        except PlaygroundError as error:
+            return {"error": str(error)}
+
+    def _write_document(self, job: Job, schema: JsonSchema, text: str, context: Context) -> Result:
         # A judge that rambles must still reach its score.
-        in_budget = job.schema.automaton is not None
-        settings = Settings(
-            text, job.schema, job.max_tokens, chat=job.chat, prefix=job.prefix, finish_in_budget=in_budget
-        )
+        in_budget = schema.automaton is not None
+        settings = Settings(text, schema, job.max_tokens, chat=job.chat, prefix=job.prefix, finish_in_budget=in_budget)
         trace = Stream(Run(self.model, settings, context=context)).finish()
         if trace.finish_reason != "complete":
             raise BadRow(
@@ -68,6 +82,38 @@ class LocalScorer:
         for question in job.questions:
             result |= question.answer(trace.choices[question.pointer]) if question.pointer in trace.choices else {}
         return result
+
+
+def _read_opening(model: Model, prompt: Prompt) -> tuple[list[int], Context]:
+    tokens, context = prompt.tokens(model), model.context(private=True)
+    context.logits(tokens)
+    return tokens, context
+
+
+def _packed(opening: list[int], rows: Iterable[Tally | Result]) -> Iterator[list[Tally | Result]]:
+    """The rows in order, as many at a time as fit in a pass. A row that has its result already takes no room."""
+    packed: list[Tally | Result] = []
+    total = 0
+    for row in rows:
+        size = own_tokens(opening, row) if isinstance(row, Tally) else 0
+        if total and total + size > _TOKENS_PER_PASS:
+            yield packed
+            packed, total = [], 0
+        packed.append(row)
+        total += size
+    yield packed
+
+
+def _score_options(job: Job, opening: list[int], context: Context, rows: list[Tally | Result]) -> list[Result]:
+    tallies = [row for row in rows if isinstance(row, Tally)]
+    try:
+        scores = iter(score_together(context.fork(), opening, tallies) if tallies else [])
+    except PlaygroundError as error:
+        if len(rows) == 1:
+            return [{"error": str(error)}]
+        # Only the row at fault should fail.
+        return [result for row in rows for result in _score_options(job, opening, context, [row])]
+    return [job.questions[0].answer(next(scores)) if isinstance(row, Tally) else row for row in rows]
 
 
 def score_table(

@@ -25,7 +25,7 @@ from playground.ui.stopping import stoppable
 from playground.views.charts import histogram_figure
 from playground.views.text import for_script
 
-_PREVIEW_ROWS = 4
+_PREVIEW_ROWS = 6
 _SHOWN_ROWS = 20
 _LONGEST_CELL = 200
 
@@ -102,14 +102,14 @@ class BatchTab:
 
 
 def _first_rows(table: Table, job: Job, scorer: LocalScorer) -> str:
-    results, times = [], []
-    for result in scorer.results(job, Template.over(job.template, table.columns), table.rows[:_PREVIEW_ROWS]):
-        results.append(result_cells(job, result))
-        times.append(time.monotonic())
+    template = Template.over(job.template, table.columns)
     # The first row also pays for the template's opening, so the clock starts after it.
-    pace = (times[-1] - times[0]) / max(1, len(times) - 1)
+    results = list(scorer.results(job, template, table.rows[:1]))
+    started = time.monotonic()
+    results += scorer.results(job, template, table.rows[1:_PREVIEW_ROWS])
+    pace = (time.monotonic() - started) / max(1, len(results) - 1)
     summary = f"A preview. All {len(table.rows):,} rows will take about {_duration(pace * len(table.rows))}."
-    return for_script({"lines": [summary], **_rows(table, job, results)})
+    return for_script({"lines": [summary], **_rows(table, job, [result_cells(job, row) for row in results])})
 
 
 def _progress(batch: Batch, scorer: LocalScorer, visitor: Visitor) -> Iterator[str]:
@@ -120,10 +120,12 @@ def _progress(batch: Batch, scorer: LocalScorer, visitor: Visitor) -> Iterator[s
         if (now := time.monotonic()) - last_update > 0.5:
             done, last_update = len(batch.results), now
             left = _duration((now - started) / (done - batch.resumed) * (total - done))
+            # A group's rows arrive together, so the first of them says little about the pace.
+            estimate = f", about {left} to go" if done - batch.resumed > batch.job.rows_per_group else ""
             yield for_script(
                 {
                     "progress": [done, total],
-                    "lines": [f"{done:,} of {total:,} rows, about {left} to go."],
+                    "lines": [f"{done:,} of {total:,} rows{estimate}."],
                     **_rows(batch.table, batch.job, batch.results),
                 }
             )

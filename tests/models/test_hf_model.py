@@ -25,9 +25,9 @@ def test_growing_rewinding_and_forking_give_the_logits_of_a_fresh_pass(kind):
             )
 
 
-@pytest.mark.parametrize(("kind", "in_one_pass"), list(zip(KINDS, [True, True, False, False], strict=True)))
+@pytest.mark.parametrize("kind", [*KINDS, "gpt_neo"])
 @pytest.mark.parametrize("prompt_length", [0, 4, 30])
-def test_each_node_of_a_tree_sees_only_its_ancestors(kind, in_one_pass, prompt_length):
+def test_each_node_of_a_tree_sees_only_its_ancestors(kind, prompt_length):
     network, tokenizer = tiny.build(kind)
     model, before = pg.from_transformers(network, tokenizer), list(range(10, 10 + prompt_length))
     tree, context = TokenTree([60, 61, 62, 63, 64, 65, 66], [-1, 0, 1, 2, 1, 0, 5]), model.context()
@@ -35,7 +35,7 @@ def test_each_node_of_a_tree_sees_only_its_ancestors(kind, in_one_pass, prompt_l
     for node, row in enumerate(rows):
         expected = next_logprobs(network, before + [tree.tokens[n] for n in tree.ancestry(node)])
         assert torch.allclose(logprobs(row), expected, atol=1e-4)
-    assert model.takes_tree_mask == in_one_pass
+    assert model.takes_tree_mask == (kind not in ("bloom", "mamba"))
 
 
 @pytest.mark.parametrize("kind", KINDS)

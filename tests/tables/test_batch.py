@@ -53,6 +53,18 @@ def test_a_file_cut_at_any_byte_resumes_to_the_same_bytes(tmp_path):
     assert resumed == 3
 
 
+def test_a_run_resumed_inside_a_group_of_rows_repeats_that_groups_pass(tmp_path):
+    network, tokenizer = tiny.build("qwen3")
+    model, out, fed = pg.from_transformers(network, tokenizer), tmp_path / "out.csv", []
+    table = Table(["text"], [[str(number)] for number in range(20)])
+    network.register_forward_pre_hook(lambda _, a, kw: fed.append(kw["input_ids"].tolist()), with_kwargs=True)
+    score(out, table, replace(JOB, chat=False), model)
+    whole, last_passes = out.read_bytes(), fed[-2:]
+    out.write_bytes(b"".join(whole.splitlines(keepends=True)[:12]))
+    assert score(out, table, replace(JOB, chat=False), model).resumed == 11
+    assert (out.read_bytes(), fed[-2:]) == (whole, last_passes)
+
+
 def test_a_run_left_unfinished_by_format_version_1_resumes(tmp_path):
     for name in ("batch_v1.csv", "batch_v1.csv.meta.json"):
         shutil.copy(DATA / name, tmp_path)
@@ -123,13 +135,14 @@ def arguments(tmp_path, model, out, count):
     ]
 
 
-def test_a_run_killed_half_way_and_resumed_equals_an_unbroken_one(tmp_path, smol, capsys):
+def test_a_run_killed_half_way_and_resumed_equals_an_unbroken_one(tmp_path, smol, capsys, monkeypatch):
+    monkeypatch.setattr("playground.commands.load", lambda name, dtype: smol)
     command, out = arguments(tmp_path, SMOL, "killed.csv", 24), tmp_path / "killed.csv"
     with subprocess.Popen([sys.executable, "-m", "playground", *command]) as process:
-        while process.poll() is None and not (out.exists() and out.read_bytes().count(b"\n") > 10):
+        while process.poll() is None and not (out.exists() and out.read_bytes().count(b"\n") > 8):
             time.sleep(0.01)
         process.kill()
-    assert 10 < len(rows_of(out)) < 25
+    assert 8 < len(rows_of(out)) < 25
     assert main(command) == main(arguments(tmp_path, SMOL, "unbroken.csv", 24)) == 0
     assert "Resumed after" in capsys.readouterr().out
     assert out.read_bytes() == (tmp_path / "unbroken.csv").read_bytes()

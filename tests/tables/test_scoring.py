@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import playground as pg
+from tests import tiny
 from tests.support import Scripted
 
 TEMPLATE = "Rate the review from 1 to 3.\nReview: {review}"
@@ -20,6 +21,39 @@ def test_each_row_equals_choices_and_the_users_columns_are_untouched(smol):
         assert [row.p_1, row.p_2, row.p_3, row.expected_value, row.coverage] == pytest.approx(expected, abs=1e-4)
         assert (row.best, row.error) == (scores.best, "")
     assert scored.attrs["playground"]["model"]["revision"] == smol.info.revision
+
+
+@pytest.mark.parametrize("kind", ["qwen3", "phi3", "gpt_neo", "bloom", "mamba"])
+@pytest.mark.parametrize("template", ["{review}", "The fox says {review} or"])
+def test_rows_that_share_a_pass_get_the_scores_that_they_get_alone(kind, template):
+    model, options = pg.from_transformers(*tiny.build(kind)), ["New", "New York", "yes"]
+    reviews = ["yes", "yes", "no. But", "", "é 日本", "x", "The quick fox " * 40, "10", "them!", "wait"]
+    scored = pg.score_table(model, pd.DataFrame({"review": reviews}), template, options, chat=False)
+    assert list(scored.error != "") == [not review for review in reviews]
+    for row in scored[scored.error == ""].itertuples():
+        alone = pg.choices(model, template.format(review=row.review.strip()), options, chat=False)
+        assert row[2:5] == pytest.approx(tuple(alone.to_frame().prob), abs=1e-4)
+        assert row.coverage == pytest.approx(alone.coverage, rel=1e-3)
+
+
+def test_short_rows_share_a_pass_and_a_long_one_goes_alone():
+    network, tokenizer = tiny.build("qwen3")
+    model, fed = pg.from_transformers(network, tokenizer), []
+    assert model.takes_tree_mask
+    network.register_forward_pre_hook(lambda _, a, kw: fed.append(kw["input_ids"].shape[1]), with_kwargs=True)
+    pg.score_table(model, pd.DataFrame({"review": ["no"] * 9 + ["z" * 300, "no"]}), "Say {review}", ["yes"], chat=False)
+    _, eight, before, long, after = fed
+    assert (eight, after, long > 300) == (8 * before, before, True)
+
+
+def test_a_row_that_breaks_a_shared_pass_fails_alone():
+    def prefer(text):
+        if "bad" in text:
+            raise pg.PlaygroundError("Out of memory.")
+        return ["a"]
+
+    scored = pg.score_table(Scripted(prefer), pd.DataFrame({"review": ["ok", "bad", "ok"]}), TEMPLATE, ["a", "b"])
+    assert list(scored.error) == ["", "Out of memory.", ""]
 
 
 def test_a_bad_row_gets_its_reason_and_the_rest_go_on():
