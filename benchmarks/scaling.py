@@ -1,5 +1,6 @@
 """Our own time and memory at ten times the tokens, options and rows. A scripted model stands in, at almost no cost."""
 
+import statistics
 import time
 import tracemalloc
 
@@ -26,18 +27,22 @@ WORK = {
 }
 
 
-def cost(work, size):
+def seconds(work, size):
     started = time.perf_counter()
     work(size)
-    seconds = time.perf_counter() - started
+    return time.perf_counter() - started
+
+
+def peak_memory(work, size):
     tracemalloc.start()
     work(size)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return seconds, peak
+    return peak
 
 
 for name, (size, work) in WORK.items():
     work(10)
-    (seconds, memory), (more_seconds, more_memory) = cost(work, size), cost(work, 10 * size)
-    print(f"{size} to {10 * size} {name}: time x{more_seconds / seconds:.1f}, memory x{more_memory / memory:.1f}")
+    slower = statistics.median(seconds(work, 10 * size) / seconds(work, size) for _ in range(7))
+    larger = peak_memory(work, 10 * size) / peak_memory(work, size)
+    print(f"{size} to {10 * size} {name}: time x{slower:.1f}, memory x{larger:.1f}")
