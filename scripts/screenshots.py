@@ -5,7 +5,7 @@ from tests.support import ROOT
 from tests.ui.actions import press, token
 
 with served() as (address, _, _), opened(address) as page:
-    for example, name, step in (("Person schema", "generate", 5), ("1 against 10", "choices", None)):
+    for example, name, step in (("Person schema", "generate", 2), ("1 against 10", "choices", None)):
         press(page, example, "#examples")
         page.wait_for_timeout(3_000)
         if step is not None:
