@@ -1,4 +1,9 @@
-FROM python:3.11-slim
+FROM python:3.11-slim-bookworm
+
+# pygraphviz's wheel holds Graphviz, but not these.
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends libexpat1 libglib2.0-0 libxext6 libxrender1 \
+    && rm -rf /var/lib/apt/lists/*
 
 # PyPI's torch for Linux brings gigabytes of CUDA libraries, so the CPU build comes from PyTorch's own index.
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu

@@ -5,7 +5,7 @@ The page sends them as they happen. A saved page and a notebook send them all at
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from playground.results.explanation import Explanation
@@ -14,7 +14,7 @@ from playground.results.scores import Scores
 from playground.results.trace import Candidate, ConstraintRecord, Step, Trace
 from playground.views import charts
 from playground.views.diagram import Diagram, Place
-from playground.views.machine_svg import machine_svg
+from playground.views.machine_svg import graphviz_problem, machine_svg
 from playground.views.text import prose
 from playground.views.tree_svg import MOST_OPTIONS, tree_svg
 
@@ -26,6 +26,8 @@ _ENDINGS = {"complete": "complete", "max_tokens": "cut off", "dead_end": "dead e
 
 class Feed:
     def __init__(self, constraints: Sequence[ConstraintRecord]) -> None:
+        if problem := graphviz_problem():
+            constraints = [replace(c, automaton=None, note=f"{c.note} {problem}") for c in constraints]
         self.constraints = constraints
         self.diagrams = [Diagram(c.automaton, c.spec["kind"] == "schema") if c.automaton else None for c in constraints]
         self._drawings: list[tuple[int, set[int], set[int]]] = []  # constraint, nodes, edges

@@ -5,8 +5,6 @@ import math
 import threading
 from dataclasses import dataclass
 
-import pygraphviz
-
 from playground.views.diagram import Diagram, Edge
 from playground.views.text import columns, shown
 
@@ -30,7 +28,21 @@ class _Canvas:
         return round(x + _MARGIN + _START_ARROW, 1), round(self.height - y + _MARGIN, 1)
 
 
+def graphviz_problem() -> str:
+    """Why nothing can be drawn here, or "". The Linux wheel needs system libraries that a bare server may lack."""
+    try:
+        import pygraphviz  # noqa: F401
+    except ImportError:
+        return (
+            "The machine isn't drawn, because Graphviz can't be loaded. On Debian or Ubuntu, install its libraries: "
+            "`apt-get install libexpat1 libglib2.0-0 libxext6 libxrender1`."
+        )
+    return ""
+
+
 def machine_svg(diagram: Diagram, nodes: set[int], edges: list[int]) -> str:
+    import pygraphviz
+
     with _GRAPHVIZ:
         graph = pygraphviz.AGraph(directed=True, strict=False, rankdir="LR", nodesep=0.16, ranksep=0.2)
         for node in sorted(nodes):

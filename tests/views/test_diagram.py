@@ -1,4 +1,5 @@
 import re
+import sys
 import xml.etree.ElementTree as ET
 
 import pytest
@@ -88,3 +89,11 @@ def test_users_text_is_text_in_svg_and_in_plotly_labels():
 def test_hundreds_of_options_stay_readable():
     data = scores_data(pg.choices(Scripted(lambda text: ["7"]), "\n", [*range(500), "x" * 900]))
     assert (len(data["options"]), len(data["figure"]["data"][0]["x"]), data["tree"].count("dp-leaf")) == (501, 25, 16)
+
+
+def test_without_graphviz_the_view_has_its_steps_and_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pygraphviz", None)
+    start, *steps, _ = trace_messages(pg.generate(saying(["a"]), ">", pg.Regex("a")))
+    assert [step["type"] for step in steps] == ["step", "step"]
+    assert not start["constraints"][0]["hasMachine"]
+    assert "apt-get install" in start["constraints"][0]["note"]
