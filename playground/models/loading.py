@@ -33,17 +33,17 @@ def load(
     return hf_loading.load_model(full_name, device, dtype, progress)
 
 
-def from_transformers(model: Any, tokenizer: Any) -> Model:
+def from_transformers(hf_model: Any, tokenizer: Any) -> Model:
     """Wrap a model that is already loaded. It is left as it was: its mode, device and config don't change."""
     from playground.models.hf_model import HfModel
 
-    if not hasattr(model, "get_output_embeddings") or not hasattr(tokenizer, "get_vocab"):
+    if not hasattr(hf_model, "get_output_embeddings") or not hasattr(tokenizer, "get_vocab"):
         raise PlaygroundError("from_transformers takes a transformers model and then its tokenizer.")
-    if getattr(model.config, "is_encoder_decoder", False) or not model.can_generate():
+    if getattr(hf_model.config, "is_encoder_decoder", False) or not hf_model.can_generate():
         raise PlaygroundError(
-            f"{type(model).__name__} is not a causal language model. Load one with AutoModelForCausalLM."
+            f"{type(hf_model).__name__} is not a causal language model. Load one with AutoModelForCausalLM."
         )
-    return HfModel(model, tokenizer)
+    return HfModel(hf_model, tokenizer)
 
 
 def as_tokenizer(source: Any) -> Tokenizer:

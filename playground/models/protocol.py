@@ -97,7 +97,10 @@ class Model(Protocol):
     def context_length(self) -> int: ...
 
     def context(self, private: bool = False) -> Context:
-        """An empty cache. A private one neither uses shared prefixes nor adds any, so not even its rounding varies."""
+        """An empty cache. A private one neither uses shared prefixes nor adds any, so not even its rounding varies.
+
+        A GGUF model has only one cache, which every context shares.
+        """
 
 
 def walk_tree(context: Context, before: list[int], tree: TokenTree, nodes: Sequence[int]) -> Logits:

@@ -129,6 +129,8 @@ class Batch:
             len(row) == len(self.header) and row[:own] == list(map(as_text, ours[:own]))
             for row, ours in zip(found, expected, strict=False)
         )
+        records = (dict(zip(self.job.columns, row[own:], strict=True)) for row in found[1:])
+        is_unchanged = is_unchanged and all(q.could_have_written(r) for r in records for q in self.job.questions)
         if not is_unchanged or len(found) > len(expected) or (not whole and b"\n" in data and not quotes):
             raise PlaygroundError(
                 f"{self.out.name} has been edited since it was written, so it can't be resumed. Choose another file."

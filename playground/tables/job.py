@@ -1,6 +1,6 @@
 """What to ask of each row, and the columns that the answers go in."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,6 +13,7 @@ from playground.decoding.options import Spellings, as_spellings
 from playground.decoding.settings import DEFAULT_MAX_TOKENS, check_text, whole_number
 from playground.errors import PlaygroundError
 from playground.results.scores import Scores, is_number
+from playground.results.spreadsheet import as_text
 from playground.tables.template import loosely
 
 Result = dict[str, Any]
@@ -39,6 +40,18 @@ class Question:
             "coverage",
         ]
         return [self.prefix + name for name in names]
+
+    def could_have_written(self, record: Mapping[str, str]) -> bool:
+        """Whether a row's cells, read back from a file, are all blank or else an option and numbers."""
+        cells = {name: record[name] for name in self.columns}
+        best = cells.pop(f"{self.prefix}best")
+        if not best:
+            return not any(cells.values())
+        try:
+            list(map(float, cells.values()))
+        except ValueError:
+            return False
+        return best in map(as_text, self.labels)
 
     def answer(self, scores: Scores) -> Result:
         cells: Result = {f"p_{option.choice}": option.prob for option in scores.options}

@@ -38,6 +38,15 @@ def test_an_output_gets_its_verdict_under_a_schema(text, verdict, words):
     assert words in explanation.message
 
 
+@pytest.mark.parametrize(
+    "name", ["date", "time", "date-time", "email", "ipv4", "uuid", "duration", "hostname", "ipv6", "uri"]
+)
+def test_every_format_that_is_enforced_is_also_judged(name):
+    schema = pg.JsonSchema({"type": "string", "format": name})
+    assert pg.explain('"ban ana"', schema).verdict == "invalid"
+    assert {pg.explain(text, schema).verdict for text in schema.samples(5)} == {"valid"}
+
+
 def test_a_broken_keyword_is_named_with_the_place_of_its_value():
     text = PRETTY.replace("36", "360")
     explanation = pg.explain(text, PERSON)

@@ -94,6 +94,8 @@ def test_results_from_other_settings_are_never_mixed_in_or_lost(tmp_path):
         lambda data: data.replace(b"007", b"7"),
         lambda data: data.replace(b"\r\n", b"\n"),
         lambda data: data.replace(b",", b";"),
+        lambda data: data.replace(b",a,", b",maybe,"),
+        lambda data: data.replace(b",0.", b",about 0."),
     ],
 )
 def test_an_edited_file_is_left_alone(tmp_path, edit):

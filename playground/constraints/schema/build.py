@@ -12,6 +12,7 @@ from playground.constraints.schema.metaschema import check_metaschema, unwrap
 from playground.constraints.schema.normal_form import NormalForm
 from playground.constraints.schema.patterns import translate_patterns
 from playground.constraints.schema.problems import Problem
+from playground.constraints.schema.range_gaps import range_gaps
 from playground.constraints.schema.reader import Parsed, read_json
 from playground.constraints.schema.relax import relax
 from playground.constraints.schema.subschemas import Node, children
@@ -48,6 +49,7 @@ def build_schema(source: SchemaSource, engine: Engine, limits: Limits) -> Compil
         compiled = as_machine(to_expression(normal.schema, to_the_letter=names_draft), limits) or ""
     else:
         compiled = _for_llguidance(normal.schema)
+        report.add(list(range_gaps(normal.schema)))
     if isinstance(compiled, str):
         cause = [replace(problem, severity="error") for problem in normal.contradictions]
         filled = " with every property filled" if source.strict else ""

@@ -16,13 +16,14 @@ from playground.constraints.grammar import anchored
 from playground.constraints.schema import presence
 from playground.constraints.schema.document import DRAFTS, Document
 from playground.constraints.schema.fields import Field, ordinary_field
+from playground.constraints.schema.numbers import BOUNDS
 from playground.constraints.schema.patterns import FORMATS, format_pattern, searched_for
 from playground.constraints.schema.problems import Problem
 from playground.constraints.schema.subschemas import AT, FIELD, STANDS_FOR, Node, children, keywords_of, pointer_to
 from playground.limits import Limits
 
 _COPIED = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
-_NUMERIC = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
+_NUMERIC = (*BOUNDS, "multipleOf")
 _UNENFORCED = (
     *("if", "contains", "uniqueItems", "propertyNames", "unevaluatedItems", "unevaluatedProperties"),
     *("$dynamicRef", "$recursiveRef"),

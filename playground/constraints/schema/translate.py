@@ -5,23 +5,22 @@ ones), but never one that the schema rejects.
 """
 
 import json
-import math
 from typing import Any
 
 from playground.constraints.compiled import Unsuitable
 from playground.constraints.expression import EMPTY, NOTHING, Expression, choice, literal, optional, repeat, sequence
-from playground.constraints.schema import scalars
-from playground.constraints.schema.scalars import SPACE
+from playground.constraints.schema import numbers, strings
 from playground.constraints.schema.subschemas import AT, Node, is_false, keywords_of
 
 _ALLOWED = {
     *("type", "enum", "$ref", "anyOf", "minLength", "maxLength", "pattern"),
-    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),
+    *numbers.BOUNDS,
     *("items", "prefixItems", "minItems", "maxItems", "properties", "required", "additionalProperties"),
 }
-_COMMA = sequence(SPACE, literal(","), SPACE)
-_COLON = sequence(SPACE, literal(":"), SPACE)
-_LARGEST_BOUND = 10**20
+_SPACE = optional(literal(" "))  # all the white space that may stand between two parts of a document
+_COMMA = sequence(_SPACE, literal(","), _SPACE)
+_COLON = sequence(_SPACE, literal(":"), _SPACE)
+_MOST_DIGITS = 20  # in a bound, on either side of the point
 
 
 def to_expression(schema: Node, to_the_letter: bool) -> Expression:
@@ -78,9 +77,9 @@ class _Translator:
         first = first or [item]
         rest = repeat(sequence(_COMMA, item), max(0, least - len(first)), most and most - len(first))
         for index in reversed(range(len(first))):
-            rest = sequence(_COMMA if index else EMPTY, first[index], rest, SPACE if not index else EMPTY)
+            rest = sequence(_COMMA if index else EMPTY, first[index], rest, _SPACE if not index else EMPTY)
             rest = rest if index < least else optional(rest)
-        return sequence(literal("["), SPACE, rest, literal("]"))
+        return sequence(literal("["), _SPACE, rest, literal("]"))
 
     def object(self, node: Node, at: str) -> Expression:
         properties, required = node.get("properties", {}), node.get("required", [])
@@ -89,7 +88,7 @@ class _Translator:
         if set(required) - properties.keys() or (is_open and properties):
             raise Unsuitable("an object may hold properties that it doesn't list, of any depth", pointer=at)
         if is_open:
-            entry = sequence(scalars.string(), _COLON, self.value(others or {}, at))
+            entry = sequence(strings.string(), _COLON, self.value(others or {}, at))
             body = sequence(entry, repeat(sequence(_COMMA, entry)))
         else:
             body = _some_of(
@@ -98,8 +97,8 @@ class _Translator:
                     for name, child in properties.items()
                 ]
             )
-        body = sequence(body, SPACE)
-        return sequence(literal("{"), SPACE, body if required else optional(body), literal("}"))
+        body = sequence(body, _SPACE)
+        return sequence(literal("{"), _SPACE, body if required else optional(body), literal("}"))
 
 
 def _some_of(members: list[tuple[Expression, bool]]) -> Expression:
@@ -120,27 +119,24 @@ def _constant(value: Any) -> Expression:
     else:
         brackets, entries = "{}", [sequence(_constant(key), _COLON, _constant(item)) for key, item in value.items()]
     body = [part for entry in entries for part in (_COMMA, entry)][1:]
-    return sequence(literal(brackets[0]), SPACE, *body, SPACE if body else EMPTY, literal(brackets[1]))
+    return sequence(literal(brackets[0]), _SPACE, *body, _SPACE if body else EMPTY, literal(brackets[1]))
 
 
 def _string(node: Node, at: str) -> Expression:
     least, most = node.get("minLength", 0), node.get("maxLength")
     if "pattern" not in node:
-        return scalars.string(least, most)
+        return strings.string(least, most)
     shortest, longest = node["pattern"].width
     if shortest < least or (most is not None and longest > most):
         raise Unsuitable("the state machine doesn't cover a pattern together with a length", pointer=at)
-    return scalars.string_matching(node["pattern"])
+    return strings.string_matching(node["pattern"])
 
 
 def _number(kind: str, node: Node, at: str) -> Expression:
-    bounds = {key: node[key] for key in ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum") if key in node}
-    is_plain = all(bound % 1 == 0 and not key.startswith("exclusive") for key, bound in bounds.items())
-    if any(abs(bound) > _LARGEST_BOUND for bound in bounds.values()) or (kind == "number" and not is_plain):
-        raise Unsuitable("the state machine doesn't cover these numeric bounds", pointer=at)
-    lows = [math.ceil(b) if key == "minimum" else math.floor(b) + 1 for key, b in bounds.items() if "inimum" in key]
-    highs = [math.floor(b) if key == "maximum" else math.ceil(b) - 1 for key, b in bounds.items() if "aximum" in key]
-    low, high = max(lows, default=None), min(highs, default=None)
-    if kind == "integer":
-        return scalars.integers(low, high)
-    return scalars.decimals(low, high) if bounds else scalars.NUMBER
+    low, high = numbers.bounds_of(node)
+    for value in (bound.value for bound in (low, high) if bound):
+        if abs(value) > 10**_MOST_DIGITS or (
+            kind == "number" and value * 10**_MOST_DIGITS != int(value * 10**_MOST_DIGITS)
+        ):
+            raise Unsuitable("the state machine doesn't cover a bound with so many digits", pointer=at)
+    return numbers.integers(low, high) if kind == "integer" else numbers.decimals(low, high)

@@ -13,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import playground as pg
+from playground.constraints.schema.numbers import BOUNDS
 from tests.support import PERSON, Scripted, read_cases
 
 BYTES = Scripted(words=['",', '":', '"}', "true", "10", "é"])
@@ -107,6 +108,38 @@ def test_a_numeric_range_gets_a_machine_that_holds_exactly_its_numbers(low, high
     near = [bound + step for bound in (low or 0, high or 0, 0) for step in (-0.5, 0.25)]
     numbers = [*range(-1200, 1200), 10**30, -(10**30), *near]
     assert [n for n in numbers if constraint.matches(str(n))] == [n for n in numbers if validator.is_valid(n)]
+
+
+decimal_bounds = st.sampled_from([0, 1, -1, 0.95, -0.5, 0.001]) | st.integers(-1300, 1300).map(lambda n: n / 100)
+
+
+@settings(max_examples=80)
+@given(st.dictionaries(st.sampled_from(BOUNDS), decimal_bounds, min_size=1, max_size=3))
+def test_fractional_and_exclusive_bounds_hold_every_way_to_write_their_numbers(bounds):
+    schema = {"type": ["number", "null"], **bounds}
+    constraint, validator = pg.JsonSchema(schema, engine="outlines"), jsonschema.Draft202012Validator(schema)
+    near = [bound + step for bound in (*bounds.values(), 0) for step in (0, 1, 0.5, 0.1, 0.01, 0.0001)]
+    near += [bound - step for bound in (*bounds.values(), 0) for step in (1, 0.5, 0.1, 0.01, 0.0001)]
+    texts = [f"{number:z.{places}f}" for number in near for places in range(6)]
+    assert list(filter(constraint.matches, texts)) == [t for t in texts if validator.is_valid(json.loads(t))]
+
+
+@pytest.mark.parametrize(
+    ("bounds", "lost"),
+    [
+        ({"minimum": 0, "maximum": 0.95}, "0.9"),
+        ({"exclusiveMinimum": 0, "maximum": 1}, "0.50"),
+        ({"minimum": -1, "maximum": 1}, "-0.50"),
+        ({"minimum": 0, "maximum": 1}, None),
+    ],
+)
+def test_a_gap_in_one_of_llguidances_ranges_is_named(bounds, lost):
+    schema = {"type": "number", **bounds}
+    constraint = pg.JsonSchema(schema, engine="llguidance")
+    warnings = [d.message for d in constraint.quick_diagnostics if d.severity == "warning"]
+    assert [f"`{lost}`" in message for message in warnings] == ([True] if lost else [])
+    assert constraint.matches(lost or "0.50") == (not lost)
+    assert pg.JsonSchema(schema).matches(lost or "0.50")
 
 
 @pytest.mark.parametrize("case", read_cases("schema_cases.jsonl"), ids=lambda case: case["id"])
