@@ -56,7 +56,9 @@ def _parser() -> argparse.ArgumentParser:
                 help=f"a Hub id, a folder or a .gguf file (default: {DEFAULT_MODEL})",
             )
             subparser.add_argument("--dtype", help="float32 (default), bfloat16 or float16")
-            subparser.add_argument("--prefix", default="", help="text that the answer starts with")
+            subparser.add_argument(
+                "--prefix", default="", help=r"text that the answer starts with, as typed (a newline in bash is $'\n')"
+            )
             subparser.add_argument(
                 "--no-chat", dest="chat", action="store_const", const=False, help="leave out the chat template"
             )

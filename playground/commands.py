@@ -112,6 +112,8 @@ def score(options: Namespace) -> int:
     job = Job.of(_text_or_file(options.template), spellings, schema, **settings)
     table = read_table(options.file, field_names(job.template), options.sheet)
     column = find_column(options.labels, table.columns) if options.labels else None
+    if os.path.exists(options.out) and os.path.samefile(options.file, options.out):
+        raise PlaygroundError(f"{options.out} is the table to score. Give --out a file of its own.")
     batch = Batch(table, job, Path(options.out))
     with contextlib.ExitStack() as stack:
         if options.scheduler:

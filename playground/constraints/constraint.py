@@ -4,6 +4,7 @@ import json
 import random
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Any, ClassVar, Protocol
@@ -20,7 +21,7 @@ from playground.constraints.machine.guide import MachineGuide, expected_in
 from playground.constraints.machine.token_table import TokenTable
 from playground.constraints.portability import regex_portability, schema_portability
 from playground.constraints.schema.build import SchemaSource
-from playground.constraints.schema.document import Violation
+from playground.constraints.schema.document import Document, Violation
 from playground.errors import ConstraintError, Diagnostic, PlaygroundError, by_severity
 from playground.limits import current_limits, past_limit
 
@@ -206,8 +207,15 @@ class JsonSchema(Constraint):
             return [Diagnostic("hint", f"Outlines as shipped {lost} on this schema.", pointer="")]
 
     def violation(self, text: str) -> Violation | None:
+        return self._check(Document.violation, text)
+
+    def violation_so_far(self, text: str) -> Violation | None:
+        """The same for a document that was cut off: only its finished values are judged."""
+        return self._check(Document.violation_so_far, text)
+
+    def _check(self, check: Callable[[Document, str], Violation | None], text: str) -> Violation | None:
         document = self._compiled.document
-        return isolated(document.violation, text, limits=self._limits, seconds=_CHECK_SECONDS) if document else None
+        return isolated(check, document, text, limits=self._limits, seconds=_CHECK_SECONDS) if document else None
 
 
 def _schema_text(schema: Any) -> str:

@@ -1,8 +1,7 @@
 """Say why an output from somewhere else does or doesn't meet a constraint. No weights are needed."""
 
-import json
 import re
-from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -13,14 +12,13 @@ from playground.constraints.schema.document import Violation
 from playground.constraints.schema.position import JsonPosition
 from playground.decoding.explained_tokens import explained_tokens
 from playground.decoding.settings import check_text
+from playground.decoding.wrappings import inner_parts, preamble
 from playground.errors import PlaygroundError
 from playground.models.loading import as_tokenizer
 from playground.results.explanation import Explanation, Verdict
 from playground.results.loops import final_loop
 from playground.results.trace import ConstraintRecord
 
-_SEARCHED_CHARS = 2_000
-_MOST_GUESSES = 8
 _STRING_OR_SPACE = re.compile(r'("(?:\\.|[^"\\])*+(?:"|\\?\Z))|[ \t\r\n]+', re.DOTALL)
 _REMEDIES: dict[Verdict, str] = {
     "valid": "",
@@ -43,7 +41,9 @@ def explain(text: str, constraint: Any, tokenizer: Any = None) -> Explanation:
     if tokenizer is None:
         return explanation
     # Up to its first fault the text is sound, even where decoding here would have ordered or escaped it otherwise.
-    sound = len(text) if explanation.valid else explanation.position if explanation.verdict != "wrapped" else 0
+    sound = len(text) if explanation.valid else explanation.position
+    if not explanation.valid and (explanation.verdict == "wrapped" or preamble(text)):
+        sound = 0
     vocabulary = as_tokenizer(tokenizer).vocabulary
     return replace(explanation, tokens=tuple(explained_tokens(text, compiled, vocabulary, sound or 0)))
 
@@ -82,12 +82,19 @@ def _judge(text: str, constraint: Constraint) -> Explanation:
 
     position, expected = _json_reading(text) if is_schema else _regex_reading(text, constraint)
     if position == len(text):
+        if broken := _violation_so_far(constraint, text):
+            message = f"The output is cut off, and the value at {broken.where} already breaks `{broken.keyword}`"
+            return verdict("invalid", f"{message}: {broken.message}.", _offset_of(text, broken.where), broken)
         if loop := final_loop(text):
             return verdict("looping", f"The output is looping: {loop.describe()}, until it was cut off.", loop.start)
         if not text.strip():
             return verdict("cut_off", "The output is empty: it was cut off before it began.", 0)
-        return verdict("cut_off", f"The output is cut off: it ends where {expected} should come.", position)
-    for start, end, wrapping in _inner_parts(text, constraint):
+        in_string = is_schema and JsonPosition().after(text.encode()).mode in ("in_key", "in_string")
+        where = "inside a string" if in_string else f"where {expected} should come"
+        return verdict("cut_off", f"The output is cut off: it ends {where}.", position)
+    if (found := preamble(text)) and found[0] > position:
+        return _judge_after(text, constraint, *found)
+    for start, end, wrapping in inner_parts(text, constraint):
         if (inner := _violation(constraint, text[start:end])) is None:
             return verdict("wrapped", f"A valid answer is wrapped in {wrapping}.", start)
         if inner.keyword:
@@ -105,6 +112,22 @@ def _judge(text: str, constraint: Constraint) -> Explanation:
         f"The output {what} at character {position + 1}: it needs {expected}, and has `{visible(text[position])}`.",
         position,
     )
+
+
+def _judge_after(text: str, constraint: Constraint, start: int, opening: str) -> Explanation:
+    """A draft in the model's reasoning is not its answer, so only what follows is judged."""
+    answer = _judge(text[start:], constraint)
+    if answer.valid:
+        message, remedy = f"A valid answer follows {opening}.", _REMEDIES["wrapped"]
+        return replace(answer, verdict="wrapped", message=message, remedy=remedy, text=text, position=start)
+    message = f"After {opening}, {answer.message[0].lower()}{answer.message[1:]}"
+    return replace(answer, message=message, text=text, position=start + (answer.position or 0))
+
+
+def _violation_so_far(constraint: Constraint, text: str) -> Violation | None:
+    with suppress(WorkerLost):  # that it was cut off can still be said
+        return constraint.violation_so_far(text) if isinstance(constraint, JsonSchema) else None
+    return None
 
 
 def _regex_reading(text: str, constraint: Constraint) -> tuple[int, str]:
@@ -144,36 +167,3 @@ def _offset_of(text: str, pointer: str) -> int | None:
             return len(data[:offset].decode())
         position = position.after(data[offset : offset + 1])
     return None
-
-
-def _inner_parts(text: str, constraint: Constraint) -> Iterator[tuple[int, int, str]]:
-    """Parts of the text that might be the answer itself, and what surrounds each."""
-    if fence := re.search(r"```[\w-]*+[ \t]*+\r?+\n?+(.*?)\r?\n?```", text, re.DOTALL):
-        yield *fence.span(1), "a code fence"
-    if text != text.strip():
-        yield len(text) - len(text.lstrip()), len(text.rstrip()), "white space"
-    if constraint.kind == "schema":
-        # Only outermost values: a part of a broken document is not an answer wrapped in prose.
-        opening = re.search(r"[{\[]", text)
-        for _ in range(_MOST_GUESSES):
-            if opening is None:
-                return
-            try:
-                end = json.JSONDecoder().raw_decode(text, opening.start())[1]
-                yield opening.start(), end, "prose"
-            except json.JSONDecodeError as error:
-                if error.pos > opening.start() + 2:
-                    return
-                end = opening.end()
-            except (ValueError, RecursionError):
-                return
-            opening = re.compile(r"[{\[]").search(text, end)
-    elif (automaton := constraint.automaton) is not None:
-        # An answer inside prose stands apart: it neither starts nor ends in the middle of a word or number.
-        for start in [found.start() for found in re.finditer(r"(?<!\S)\S|(?<=[\"'*(])\S", text[:_SEARCHED_CHARS])]:
-            path = automaton.walk(text[start : start + _SEARCHED_CHARS])
-            end = start + max((length for length, state in enumerate(path) if state in automaton.accepting), default=0)
-            outside = text[:start] + " " + text[end:]
-            if end > start and re.match(r"[.,!?\"'*)]*(\s|\Z)", text[end:]) and re.search(r"[^\W\d]{2}", outside):
-                yield start, end, "prose"
-                return

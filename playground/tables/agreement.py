@@ -21,7 +21,7 @@ class Estimate:
     high: float
 
     def __str__(self) -> str:
-        return f"{self.value:.3f} (95% interval {self.low:.3f} to {self.high:.3f})"
+        return f"{self.value:z.3f} (95% interval {self.low:z.3f} to {self.high:z.3f})"
 
 
 def accuracy(truth: Numbers, predicted: Numbers) -> float:

@@ -72,7 +72,7 @@ def batch_form() -> list[Any]:
         case_variants = gr.Checkbox(label="Add case variants (yes, Yes, YES)")
     with gr.Column(elem_classes="when-batch-schema"):
         label = "Schema with probability fields"
-        schema = gr.Textbox(_JUDGE_SCHEMA, label=label, max_lines=10, elem_id="batch-schema", **mono)
+        schema = gr.Textbox(_JUDGE_SCHEMA, label=label, lines=7, max_lines=10, elem_id="batch-schema", **mono)
     with gr.Row():
         labels = gr.Textbox(label="Column of true labels", placeholder="optional", elem_id="labels", **half)
         sheet = gr.Textbox(label="Sheet", placeholder="if there are several", **half)

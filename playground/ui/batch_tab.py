@@ -18,7 +18,7 @@ from playground.tables.scoring import LocalScorer
 from playground.tables.table import Table
 from playground.tables.template import Template
 from playground.ui.batch_form import BatchForm, batch_form
-from playground.ui.components import QUEUED, blanks_filled, queue_place, scripted
+from playground.ui.components import INSTANT, QUEUED, blanks_filled, queue_place, scripted
 from playground.ui.model_picker import Picker
 from playground.ui.service import MODEL_QUEUE, Service, Visitor, message_for
 from playground.ui.stopping import stoppable
@@ -70,6 +70,7 @@ class BatchTab:
         visitor, begin = stoppable(stop)
         inputs, folder = [picker.name, picker.dtype, *fields], gr.State(_Folder(), delete_callback=_Folder.remove)
         preview.click(self.preview, inputs, view, show_progress_on=place, **MODEL_QUEUE, **QUEUED)
+        preview.click(lambda: gr.update(visible=False), None, files, **INSTANT)
         # Batches wait in a queue of their own, so however many there are, they take one turn among the runs.
         begin([score.click]).then(
             self.score, [visitor, folder, *inputs], [view, files], show_progress_on=place, concurrency_limit=1, **QUEUED

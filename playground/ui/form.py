@@ -7,7 +7,7 @@ from typing import Any
 from playground.constraints.constraint import Constraint, JsonSchema, Regex
 from playground.decoding.options import read_options
 from playground.decoding.prompt import with_schema
-from playground.decoding.settings import DEFAULT_MAX_TOKENS, Continuation, Settings, Thinking
+from playground.decoding.settings import DEFAULT_MAX_TOKENS, Continuation, Settings, Thinking, whole_number
 from playground.errors import PlaygroundError
 
 MODES = ("Run a model", "Paste an output")
@@ -91,24 +91,27 @@ class Form:
         if self.seed.strip() and not (self.seed.strip().isdecimal() and len(self.seed) < 40):
             raise PlaygroundError(f"The seed must be a whole number or empty, not {self.seed[:40]!r}.")
         messages = [{"role": "system", "content": self.system}, {"role": "user", "content": prompt}]
-        numbers: Any = self  # a number field can hold anything; Settings names what is wrong with it
         continuation = thinking = None
         if self.continues:
             probe = read_options(self.probe) if self.probe.strip() else None
             continuation = Continuation(
-                unescaped(self.continuation), numbers.tries, None, probe, unescaped(self.probe_prefix)
+                unescaped(self.continuation),
+                whole_number("Tries", self.tries, 0),
+                None,
+                probe,
+                unescaped(self.probe_prefix),
             )
         if self.thinks:
             thinking = Thinking(
-                numbers.min_thinking,
-                numbers.max_thinking,
+                whole_number("Least thinking tokens", self.min_thinking or 0, 0),
+                whole_number("Most thinking tokens", self.max_thinking, 0),
                 unescaped(self.thinking_end) or None,
                 unescaped(self.answer_prefix),
             )
         return Settings(
             prompt=messages if self.system.strip() else prompt,
             constraint=constraint,
-            max_tokens=numbers.max_tokens,
+            max_tokens=whole_number("Max tokens", self.max_tokens, 1),
             temperature=self.temperature,
             top_p=self.top_p,
             seed=int(self.seed) if self.seed.strip() else None,

@@ -55,7 +55,7 @@ def generate_form() -> SimpleNamespace:
             elem_classes="mono",
         )
         gr.HTML('<div class="dp" id="below-trial" aria-live="polite"></div>', apply_default_css=False)
-    with gr.Column(elem_classes="when-schema"):
+    with gr.Column(elem_classes=["when-schema", "when-running"]):
         add("strict", gr.Checkbox, "Fill every property")
         add("show_schema", gr.Checkbox, "Add the schema to the prompt")
         add("score_enums", gr.Checkbox, "Score every enum and boolean")

@@ -128,7 +128,7 @@ class RunFeed:
         }
 
     def _explain(self, form: Form, picked: str) -> Iterator[str]:
-        if (constraint := form.constraint()) is None:
+        if (constraint := replace(form, strict=False).constraint()) is None:
             raise PlaygroundError("Pick the regex or schema that the output should have met.")
         self.service.policy.check("characters of output", len(form.pasted), "public_pasted_chars")
         if form.split_pasted:

@@ -84,7 +84,7 @@ def candidate_data(candidate: Candidate) -> Message:
 
 
 def _rounded(prob: float) -> float:
-    return float(f"{prob:.4g}")
+    return float(f"{prob:.6g}")
 
 
 def end_message(trace: Trace, **extra: Any) -> Message:

@@ -18,7 +18,7 @@ def tree_svg(scores: Scores) -> str:
     width, height = round(drawing.width), drawing.rows * _ROW + 6
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" class="dp-tree-svg" role="img" aria-label="Choice tree" '
-        f'width="{width}" height="{height}" viewBox="0 0 {width} {height}" style="min-width: {0.8 * width:.0f}px" '
+        f'width="{width}" height="{height}" viewBox="0 0 {width} {height}" style="min-width: {0.7 * width:.0f}px" '
         f'font-family="monospace" font-size="12" fill="#223">{"".join(drawing.parts)}</svg>'
     )
 

@@ -1,5 +1,7 @@
 import json
+from typing import Literal
 
+import pydantic
 import pytest
 
 import playground as pg
@@ -23,6 +25,12 @@ PHONE = pg.Regex(r"\d{3}-\d{4}")
         (f"```json\n{PRETTY}\n```", "wrapped", "code fence"),
         (f"Here is [one] person: {PRETTY} Enjoy!", "wrapped", "prose"),
         (f"Here: {json.dumps(ADA | {'age': -1})}", "wrapped", "also breaks `minimum`"),
+        (f"<think>{PRETTY}?</think>\n{PRETTY}", "wrapped", "A valid answer follows the model's reasoning"),
+        (f"<think>{PRETTY}?</think>\n{json.dumps(ADA | {'age': 'old'})}", "invalid", "/age breaks `type`"),
+        ('{"name": "a </think> b', "cut_off", "inside a string"),
+        ('```json\n{"age": 3', "cut_off", "a code fence that is never closed"),
+        ('{"age": "three", "name": "Bo', "invalid", "cut off, and the value at /age already breaks `type`"),
+        ('{"age": "three", "na', "invalid", "/age already breaks `type`"),
         ('{"name": "Ada", "age": 3 6}', "invalid", "character 26"),
         ('{"name": "Ada", "pets": {"n": 1},}', "invalid", "stops being JSON"),
         ('{"name": "Ada", "age": NaN}', "invalid", "has `N`"),
@@ -45,6 +53,41 @@ def test_every_format_that_is_enforced_is_also_judged(name):
     schema = pg.JsonSchema({"type": "string", "format": name})
     assert pg.explain('"ban ana"', schema).verdict == "invalid"
     assert {pg.explain(text, schema).verdict for text in schema.samples(5)} == {"valid"}
+
+
+class Cat(pydantic.BaseModel):
+    kind: Literal["cat"]
+    lives: int = pydantic.Field(ge=10)
+
+
+class Dog(pydantic.BaseModel):
+    kind: Literal["dog"]
+    tricks: list[str] = pydantic.Field(min_length=2)
+
+
+class Owner(pydantic.BaseModel):
+    pet: Cat | Dog = pydantic.Field(discriminator="kind")
+    spare: Cat | None = None
+
+
+@pytest.mark.parametrize(
+    ("document", "keyword", "pointer"),
+    [
+        ({"pet": {"kind": "dog"}}, "required", "/pet"),
+        ({"pet": {"kind": "cat", "lives": 1}}, "minimum", "/pet/lives"),
+        ({"pet": {"kind": "fish"}}, "oneOf", "/pet"),
+        ({"pet": {"kind": "cat", "lives": 10}, "spare": {"kind": "dog", "lives": 10}}, "const", "/spare/kind"),
+    ],
+)
+def test_in_a_union_the_branch_that_was_meant_is_blamed(document, keyword, pointer):
+    explanation = pg.explain(json.dumps(document), Owner)
+    assert (explanation.keyword, explanation.pointer) == (keyword, pointer)
+
+
+def test_every_start_of_a_valid_document_is_only_cut_off():
+    text = json.dumps({"pet": {"kind": "dog", "tricks": ["é\n", "b"]}, "spare": {"kind": "cat", "lives": 12}})
+    for schema, document in ((pg.JsonSchema(Owner), text), (pg.JsonSchema(Cat), '{"lives": 12.0e1, "kind": "cat"}')):
+        assert {pg.explain(document[:end], schema).verdict for end in range(len(document))} == {"cut_off"}
 
 
 def test_a_broken_keyword_is_named_with_the_place_of_its_value():

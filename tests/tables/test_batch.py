@@ -137,6 +137,11 @@ def arguments(tmp_path, model, out, count):
     ]
 
 
+def test_the_table_itself_is_refused_as_the_output(tmp_path, capsys):
+    assert main(arguments(tmp_path, "unused", "in.csv", 2)) == 1
+    assert "is the table to score" in capsys.readouterr().err
+
+
 def test_a_run_killed_half_way_and_resumed_equals_an_unbroken_one(tmp_path, smol, capsys, monkeypatch):
     monkeypatch.setattr("playground.commands.load", lambda name, dtype: smol)
     command, out = arguments(tmp_path, SMOL, "killed.csv", 24), tmp_path / "killed.csv"

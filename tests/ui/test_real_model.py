@@ -173,6 +173,10 @@ def test_a_pasted_output_gets_a_verdict_and_its_tokens(page):
     run(page, "invalid")
     expect(page.locator(".dp-token.dp-blocked")).to_have_text("-")
     expect(page.locator(".dp-inspector")).to_contain_text("needs a digit")
+    field(page, "pasted").fill('{"age": 3}')
+    page.locator("#kind").get_by_label("JSON schema").check()
+    run(page, "10 characters")
+    expect(page.locator(".dp-node.dp-current.dp-accepting")).to_have_count(1)
 
 
 def test_a_model_that_cannot_be_loaded_is_explained_and_the_page_goes_on(page):
@@ -204,3 +208,5 @@ def test_a_file_is_previewed_scored_and_compared_with_its_labels(page, tmp_path)
     with page.expect_download() as event:
         page.locator("#batch-files a[download='scores.csv']").click()
     assert event.value.path().read_text("utf-8-sig").splitlines()[1].startswith("007,Superb café,5,0.")
+    page.locator("#batch-preview").click()
+    expect(page.locator("#batch-files")).to_be_hidden()

@@ -158,7 +158,7 @@ def test_thinking_shows_its_rounds_and_then_the_answer(serve, visit):
     assert page.locator(".dp-round").evaluate_all("rows => rows.map(row => row.dataset.label)") == ["Round 1", "Answer"]
     field(page, "max-thinking").fill("-1")
     page.locator("#run").click()
-    expect(page.locator("#run-view .dp-error")).to_contain_text("max_tokens must be")
+    expect(page.locator("#run-view .dp-error")).to_contain_text("Most thinking tokens must be")
 
 
 def test_a_link_carries_the_form_and_the_python_can_be_copied(serve, visit):

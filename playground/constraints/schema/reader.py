@@ -126,6 +126,9 @@ class _Reader:
                 raise self.error("This number is too large.", pointer, found.span())
             return float(found[0]) if found[1] or found[2] else int(found[0])
         if found := self.take(_WORD):
+            if not pointer and found[0] in ("class", "from", "import"):
+                advice = "For a Pydantic model, paste what its `model_json_schema()` returns."
+                raise self.error(f"This is code, which is never run here. {advice}", pointer, found.span())
             if found[0] not in _CONSTANTS:
                 raise self.error(f"`{found[0]}` is not a JSON value. Text needs quotes.", pointer, found.span())
             return _CONSTANTS[found[0]]

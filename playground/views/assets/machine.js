@@ -91,7 +91,10 @@ class Machine {
       this.document.hidden = constraint.hasMachine;
       if (!constraint.hasMachine) return this.showDocument(index, constraint);
     }
-    if (step.drawing != null) this.show(step.drawing);
+    // A step that the machine didn't follow leaves it where it last was.
+    const placed = this.steps.findLast((other, at) => at <= index && other.drawing != null);
+    if (placed) this.show(placed.drawing);
+    this.lastEdge = placed?.edges.at(-1);
     if (!this.svg) return;
     this.caption.textContent = constraint
       ? this.drawings[this.shown].caption
@@ -135,7 +138,8 @@ class Machine {
     const target =
       this.svg.querySelector(".dp-current") ??
       this.svg.querySelector(".dp-lit text") ??
-      (this.steps.length ? null : this.svg.querySelector(".dp-node"));
+      this.svg.querySelector(`.dp-edge[data-edge="${this.lastEdge}"] text`) ??
+      this.svg.querySelector(".dp-node");
     if (!target) return;
     const { x, y, width, height } = target.getBBox();
     const { width: fullWidth, height: fullHeight } = this.svg.viewBox.baseVal;

@@ -146,3 +146,8 @@ def test_a_ref_to_a_url_or_a_file_is_refused_and_never_fetched(tmp_path):
                     pg.JsonSchema(schema)
         server.shutdown()
     assert requests == []
+
+
+def test_a_pasted_pydantic_class_is_told_where_its_schema_is():
+    with pytest.raises(pg.ConstraintError, match="model_json_schema"):
+        pg.JsonSchema("class Order(BaseModel):\n    qty: int")
