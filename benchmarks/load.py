@@ -2,6 +2,7 @@
 
 import json
 import statistics
+import sys
 import time
 import urllib.request
 from collections import Counter
@@ -10,7 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from benchmarks.server import served
 from tests.support import SMOL
 
-CLIENTS, REQUESTS, DEADLINE = 30, 300, 600
+CLIENTS, DEADLINE = 30, 600
+REQUESTS = int(sys.argv[1]) if len(sys.argv) > 1 else 300
 BAD = [
     ("check", ["a(?R)b"]),
     ("generate", ["Hi", "(("]),
@@ -79,12 +81,14 @@ with served("--public", "--model", SMOL) as (address, process, _), ThreadPoolExe
         clients.map(lambda n: timed(request, address, n), range(REQUESTS), timeout=DEADLINE), 1
     ):
         outcomes[outcome] += 1
-        waits += [seconds] * (outcome == "right")
-        memory += [f"{process.memory_info().rss / 1e9:.2f}"] * (done % 50 == 0)
+        if outcome == "right":
+            waits.append(seconds)
+        if done % (REQUESTS // 6) == 0:
+            memory.append(f"{process.memory_info().rss / 1e9:.2f}")
     print(
         f"{dict(outcomes)}; a good request took {statistics.median(waits):.1f} s at the median, "
         f"{max(waits):.1f} s at most"
     )
-    print(f"Same process throughout: {process.is_running()}. GB after each 50 requests: {', '.join(memory)}")
+    print(f"Same process throughout: {process.is_running()}. GB after each sixth: {', '.join(memory)}")
     if outcomes["WRONG"]:
         raise SystemExit(1)

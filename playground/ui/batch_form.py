@@ -61,7 +61,7 @@ def batch_form() -> list[Any]:
     """One component for each field of `BatchForm`, in its order."""
     mono: dict[str, Any] = {"elem_classes": "mono"}
     half: dict[str, Any] = {"max_lines": 1, "min_width": 140}
-    path = gr.File(label="CSV, TSV, xlsx or JSON Lines", height=120, elem_id="batch-file")
+    path = gr.File(label="CSV, TSV, xlsx or JSON Lines", height=150, elem_id="batch-file")
     info = "{column} stands for that column's cell."
     template = gr.Textbox(_TEMPLATE, label="Template", info=info, lines=3, elem_id="template")
     prefix = gr.Textbox("Rating: ", label="Start the answer with", max_lines=1, elem_id="batch-prefix", **mono)
@@ -72,7 +72,7 @@ def batch_form() -> list[Any]:
         case_variants = gr.Checkbox(label="Add case variants (yes, Yes, YES)")
     with gr.Column(elem_classes="when-batch-schema"):
         label = "Schema with probability fields"
-        schema = gr.Textbox(_JUDGE_SCHEMA, label=label, lines=7, max_lines=10, elem_id="batch-schema", **mono)
+        schema = gr.Textbox(_JUDGE_SCHEMA, label=label, lines=9, max_lines=12, elem_id="batch-schema", **mono)
     with gr.Row():
         labels = gr.Textbox(label="Column of true labels", placeholder="optional", elem_id="labels", **half)
         sheet = gr.Textbox(label="Sheet", placeholder="if there are several", **half)

@@ -89,7 +89,7 @@ def launch(service: Service, host: str, port: int | None) -> gr.Blocks:
             mcp_server=False,
             footer_links=["api", "settings"],
             max_file_size=megabytes * 10**6,
-            state_session_capacity=1_000,
+            state_session_capacity=200,  # each visitor, and each plain HTTP call, holds a 0.2 MB copy of the page
             theme=_theme(),
             quiet=True,
             head=f"<style>{view_style()}{asset('page.css')}</style><script>{view_script()}{asset('page.js')}</script>",

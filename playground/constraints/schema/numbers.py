@@ -18,6 +18,10 @@ class Bound(NamedTuple):
     value: Decimal
     is_open: bool
 
+    def for_floats(self, inward: float) -> "Bound":
+        """Seventeen nines after the point are read as 1.0, so an open bound moves to the next float. Zero needn't."""
+        return Bound(Decimal(repr(math.nextafter(self.value, inward))), False) if self.is_open and self.value else self
+
     def negated(self) -> "Bound":
         return Bound(-self.value, self.is_open)
 
@@ -57,6 +61,7 @@ def decimals(low: Bound | None, high: Bound | None) -> Expression:
     """A number with a bound is written with no exponent."""
     if not low and not high:
         return _NUMBER
+    low, high = low and low.for_floats(math.inf), high and high.for_floats(-math.inf)
     positive = _unsigned(max(low or _ZERO, _ZERO), high)
     if low and low.value >= 0:
         return positive

@@ -124,6 +124,12 @@ def test_fractional_and_exclusive_bounds_hold_every_way_to_write_their_numbers(b
     assert list(filter(constraint.matches, texts)) == [t for t in texts if validator.is_valid(json.loads(t))]
 
 
+def test_no_number_that_is_read_as_an_exclusive_bound_can_be_written():
+    constraint = pg.JsonSchema({"type": "number", "exclusiveMinimum": 0.5, "exclusiveMaximum": 1})
+    texts = [text for count in range(1, 25) for text in ("0." + "9" * count, "0.5" + "0" * count + "1")]
+    assert list(filter(constraint.matches, texts)) == [text for text in texts if 0.5 < json.loads(text) < 1]
+
+
 @pytest.mark.parametrize(
     ("bounds", "lost"),
     [
