@@ -1,4 +1,5 @@
 import json
+from functools import cache
 
 import pytest
 
@@ -23,6 +24,7 @@ def test_fields_agree_with_brute_force_on_the_json_written_so_far(request, name)
     for pointer, closers in (("/a", (b'"',)), ("/b", (b",", b"}", b"]", b" ", b"\n"))):
         scores = trace.choices[pointer]
 
+        @cache
         def ends_for(rest, closers=closers):
             starts = tuple(rest + closer for closer in closers)
             return [token for token, data in enumerate(model.vocabulary.tokens) if data.startswith(starts)]

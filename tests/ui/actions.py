@@ -4,6 +4,13 @@ import json
 
 from playwright.sync_api import expect
 
+_CLIPBOARD_ONCE_FILLED = """async () => {
+  for (let tries = 0; tries < 600 && !(await navigator.clipboard.readText()); tries++) {
+    await new Promise(resolve => setTimeout(resolve, 100));
+  }
+  return navigator.clipboard.readText();
+}"""
+
 
 def field(page, name):
     return page.locator(f"#{name} :is(textarea, input[type=text], input[type=number])").first
@@ -37,6 +44,13 @@ def download(page, kind):
     with page.expect_download() as event:
         press(page, f"Download {kind}")
     return event.value.path()
+
+
+def copied(page, name):
+    """What this button puts on the clipboard."""
+    page.evaluate("navigator.clipboard.writeText('')")
+    press(page, name)
+    return page.evaluate(_CLIPBOARD_ONCE_FILLED)
 
 
 def token(page, index):

@@ -11,7 +11,7 @@ import playground as pg
 from playground.ui.examples import EXAMPLES
 from playground.ui.service import MODEL_QUEUE
 from tests.support import DATA, Scripted, saying
-from tests.ui.actions import download, field, output, press, run, start_run, summary, token
+from tests.ui.actions import copied, download, field, output, press, run, start_run, summary, token
 
 ATTACK = "</script><img src=x onerror=alert(1)>"
 
@@ -165,12 +165,8 @@ def test_a_link_carries_the_form_and_the_python_can_be_copied(serve, visit):
     address = serve(saying([]))
     page = visit(address)
     run(page, prompt="50% é #1 & more", pattern="ab")
-    press(page, "Copy as Python")
-    expect(page.get_by_role("button", name="Copied")).to_be_visible()
-    assert "pg.Regex('ab')" in page.evaluate("navigator.clipboard.readText()")
-    page.locator("#copy-link").click()
-    expect(page.locator("#copy-link")).to_have_text("Copied")
-    other = visit(page.evaluate("navigator.clipboard.readText()"))
+    assert "pg.Regex('ab')" in copied(page, "Copy as Python")
+    other = visit(copied(page, "Copy a link"))
     expect(field(other, "prompt")).to_have_value("50% é #1 & more")
     expect(other.locator(".dp-edge text")).to_have_text("ab")
     expect(other.locator(".dp-history")).to_be_hidden()

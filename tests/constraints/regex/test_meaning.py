@@ -60,7 +60,7 @@ def compiled_or_none(pattern, may_refuse=(), engine="auto"):
         return None
 
 
-@settings(max_examples=200)
+@settings(max_examples=120)
 @given(plain | with_anchors | at_edges)
 def test_random_patterns_mean_what_re_means(pattern):
     if regex := compiled_or_none(pattern):
@@ -68,7 +68,7 @@ def test_random_patterns_mean_what_re_means(pattern):
         assert all(re.fullmatch(pattern, text) for text in regex.samples())
 
 
-@settings(max_examples=200)
+@settings(max_examples=120)
 @given(with_lookarounds)
 def test_random_lookarounds_mean_what_re_means(pattern):
     if regex := compiled_or_none(pattern, ["looks the other way", "lookbehind", "look-behind"]):

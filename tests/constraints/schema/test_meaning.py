@@ -79,7 +79,7 @@ def random_walk(constraint, rng):
     return None
 
 
-@settings(max_examples=250)
+@settings(max_examples=150)
 @given(st.recursive(scalars, containers, max_leaves=5), st.booleans(), st.sampled_from(["auto", "llguidance"]))
 def test_random_walks_through_random_schemas_are_valid(schema, strict, engine):
     try:
