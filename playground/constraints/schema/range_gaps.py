@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import lru_cache
+from itertools import accumulate
 
 from playground.constraints.grammar import grammar_error, read_text, schema_grammar
 from playground.constraints.schema.numbers import BOUNDS, bounds_of, is_between
 from playground.constraints.schema.problems import Problem
 from playground.constraints.schema.subschemas import AT, Node, subschemas
 
-_MOST_PLACES = 12
+_MOST_PLACES = 11
 
 
 def range_gaps(schema: Node) -> Iterator[Problem]:
@@ -31,7 +32,7 @@ def _lost_number(bounds: tuple[tuple[str, float], ...]) -> str | None:
     if grammar_error(grammar):
         return None
     written = [f"{bound.value:f}".partition(".") for bound in (low, high) if bound]
-    shortened = [f"{whole}.{part[:n]}" for whole, _, part in written for n in range(1, _MOST_PLACES) if part[:n]]
+    shortened = [f"{whole}.{start}" for whole, _, part in written for start in accumulate(part[:_MOST_PLACES])]
     padded = [*(f"{whole}.50" for whole, _, _ in written), "-0.50", *(f"{text}0" for text in shortened)]
     for text in shortened + padded:
         if is_between(Decimal(text), low, high) and not (text.startswith("-") and not Decimal(text)):
