@@ -5,20 +5,22 @@ The names below are the public API; docs/api.md describes them. Importing this l
 
 from typing import Any
 
-from playground.constraints.constraint import JsonSchema, Regex
-from playground.decoding.choices import choices
-from playground.decoding.explain import explain
+from playground.arguments import checked
+from playground.constraints.regex.kind import Regex
+from playground.constraints.schema.kind import JsonSchema
 from playground.decoding.generate import generate, stream
-from playground.decoding.jsonformer import Jsonformer
-from playground.decoding.processor import LogitsProcessor
 from playground.decoding.replay import branch
 from playground.decoding.settings import Continuation, Thinking
+from playground.diagnosis.explain import explain
 from playground.errors import ConstraintError, Diagnostic, PlaygroundError
+from playground.integrations.jsonformer import Jsonformer
+from playground.integrations.processor import LogitsProcessor
 from playground.models.catalogue import DEFAULT_MODEL
 from playground.models.loading import from_transformers, load
 from playground.results.explanation import Explanation
 from playground.results.scores import Scores
 from playground.results.trace import Round, Step, Trace
+from playground.scoring.choices import choices
 from playground.tables.scoring import score_table
 
 __version__ = "0.1.0"
@@ -50,6 +52,7 @@ __all__ = [
 ]
 
 
+@checked
 def serve(
     model: str = DEFAULT_MODEL,
     host: str | None = None,

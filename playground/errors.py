@@ -39,7 +39,10 @@ class ConstraintError(PlaygroundError):
     """A regex or schema that can't be enforced. `diagnostics` holds every problem found, errors first."""
 
     def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
-        self.diagnostics = by_severity(diagnostics)
+        try:
+            self.diagnostics = by_severity(diagnostics)
+        except (TypeError, AttributeError):
+            raise PlaygroundError(f"diagnostics must be a list of Diagnostic, not {diagnostics!r:.60}.") from None
         super().__init__("\n".join(str(d) for d in self.diagnostics if d.severity == "error"))
 
     def __reduce__(self) -> tuple[Any, ...]:

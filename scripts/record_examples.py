@@ -4,13 +4,13 @@ import json
 from pathlib import Path
 
 import playground as pg
-from playground.decoding.generate import Stream
-from playground.decoding.options import read_options
-from playground.decoding.run import Run
+from playground.decoding.driver import Stream
+from playground.files import write_whole
 from playground.models.catalogue import DEFAULT_MODEL
 from playground.results.saving import scores_to_dict
+from playground.scoring.options import read_options
 from playground.ui.examples import EXAMPLES
-from playground.ui.form import Form
+from playground.ui.generate.form import Form
 
 FOLDER = Path(__file__).parent.parent / "playground" / "ui" / "recorded"
 
@@ -18,11 +18,11 @@ model = pg.load(DEFAULT_MODEL, device="cpu")
 for example in EXAMPLES:
     form, path = example.recorded_with or example.form, FOLDER / f"{example.name}.json"
     if isinstance(form, Form):
-        result = Stream(Run(model, form.settings())).finish()
+        result = Stream.start(model, form.settings()).finish()
         result.save(path)
     else:
         result = pg.choices(
             model, form.prompt, read_options(form.options, form.case_variants), prefix=form.prefix, end=form.end
         )
-        path.write_text(json.dumps(scores_to_dict(result)) + "\n", encoding="utf-8")
+        write_whole(path, json.dumps(scores_to_dict(result)) + "\n")
     print(f"{example.title}: {result!r}")

@@ -8,6 +8,8 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
+from playground.files import write_whole
+
 FOLDER = Path(__file__).parent.parent / "notebooks"
 
 
@@ -31,4 +33,4 @@ for path in [Path(name) for name in sys.argv[1:] if name != "--save"] or sorted(
         for cell in notebook.cells:
             if cell.cell_type == "code":
                 keep_small(cell)
-        nbformat.write(notebook, path)
+        write_whole(path, nbformat.writes(notebook) + "\n")

@@ -2,7 +2,10 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import playground as pg
-from tests.support import GPT2, SMOL
+from playground.server.model_cache import ModelCache
+from playground.server.policy import Policy
+from playground.server.service import Service
+from tests.support import GPT2, SMOL, free_port
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -35,3 +38,20 @@ def _plain(name):
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
     return AutoModelForCausalLM.from_pretrained(name, dtype="float32").eval(), AutoTokenizer.from_pretrained(name)
+
+
+@pytest.fixture
+def serve():
+    """Serve the page on a scripted model, and give its address."""
+    from playground.ui.page import launch
+
+    pages = []
+
+    def start(model, public=False, loader=None):
+        service = Service(Policy(public, "scripted"), ModelCache(loader or (lambda name, **_: model)))
+        pages.append(launch(service, "127.0.0.1", free_port()))
+        return pages[-1].local_url
+
+    yield start
+    for page in pages:
+        page.close(verbose=False)

@@ -1,6 +1,7 @@
 """Names, schemas and a scripted model that several test files use."""
 
 import json
+import socket
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +36,12 @@ STUDENT = {
         "courses": {"type": "array", "items": {"type": "string"}},
     },
 }
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
 
 
 def read_cases(name):

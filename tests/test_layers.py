@@ -1,6 +1,7 @@
 """Data flows one way: text -> constraint -> guide -> decoding -> result -> view -> page."""
 
 import ast
+import re
 import subprocess
 import sys
 
@@ -8,16 +9,20 @@ import pytest
 
 from tests.support import ROOT
 
-BELOW_DECODING = {"constraints", "models", "results"}
-MAY_IMPORT = {
-    "errors": set(),
-    "limits": set(),
-    "constraints": set(),
-    "models": set(),
-    "results": set(),
-    "decoding": BELOW_DECODING,
-    "tables": BELOW_DECODING | {"decoding"},
+PACKAGE = ROOT / "playground"
+BASE = {"errors", "limits", "arguments", "files"}
+BELOW_SCORING = {"constraints", "models", "results"}
+LIBRARY = BELOW_SCORING | {"scoring", "decoding", "diagnosis", "tables", "views"}
+MAY_IMPORT = dict.fromkeys(BASE | BELOW_SCORING, frozenset()) | {
+    "scoring": BELOW_SCORING,
+    "decoding": BELOW_SCORING | {"scoring"},
+    "diagnosis": BELOW_SCORING,
+    "integrations": BELOW_SCORING | {"decoding"},
+    "tables": BELOW_SCORING | {"scoring", "decoding"},
     "views": {"constraints", "results"},
+    "server": LIBRARY,
+    "ui": LIBRARY | {"server"},
+    "cli": LIBRARY | {"ui", "__version__"},
 }
 
 
@@ -32,21 +37,31 @@ def imports_outside_display_hooks(node):
         yield from imports_outside_display_hooks(child)
 
 
-@pytest.mark.parametrize("layer", MAY_IMPORT)
-def test_a_layer_imports_only_those_below_it(layer):
-    package = ROOT / "playground"
-    files = [*package.glob(f"{layer}.py"), *package.glob(f"{layer}/**/*.py")]
-    names = {
-        name for file in files for name in imports_outside_display_hooks(ast.parse(file.read_text(encoding="utf-8")))
-    }
+def imports_of(layer):
+    files = [*PACKAGE.glob(f"{layer}.py"), *PACKAGE.glob(f"{layer}/**/*.py")]
     assert files
-    assert {n.split(".")[1] for n in names if n.startswith("playground.")} <= MAY_IMPORT[layer] | {
-        layer,
-        "errors",
-        "limits",
-    }
-    assert "gradio" not in {name.split(".")[0] for name in names}
+    return {name for file in files for name in imports_outside_display_hooks(ast.parse(file.read_text("utf-8")))}
+
+
+@pytest.mark.parametrize("layer", sorted(MAY_IMPORT))
+def test_a_layer_imports_only_those_below_it(layer):
+    names = imports_of(layer)
+    assert {n.split(".")[1] for n in names if n.startswith("playground.")} <= MAY_IMPORT[layer] | BASE | {layer}
+    assert layer in ("server", "ui") or "gradio" not in {name.split(".")[0] for name in names}
     assert layer == "models" or "torch" not in {name.split(".")[0] for name in names}
+
+
+def test_every_package_has_its_place_in_the_order():
+    assert {path.stem for path in PACKAGE.glob("[a-z]*")} - {"py"} == set(MAY_IMPORT)
+
+
+@pytest.mark.parametrize("layer", sorted(set(MAY_IMPORT) - {"constraints"}))
+def test_only_constraints_asks_which_kind_or_engine_it_has(layer):
+    asking = re.compile(
+        r"""isinstance\(.*\b(Regex|JsonSchema)\b|[=!]= "(regex|schema|outlines|llguidance)"|\.engine [=!]="""
+    )
+    assert [file.name for file in PACKAGE.glob(f"{layer}/**/*.py") if asking.search(file.read_text("utf-8"))] == []
+    assert [name for name in imports_of(layer) if ".engines." in name] == []
 
 
 def test_importing_and_compiling_load_neither_torch_nor_gradio():

@@ -1,1 +1,1 @@
-"""Regex or schema text -> diagnostics, an automaton or a grammar, and a guide. Needs no model."""
+"""A constraint's text -> diagnostics, a language, and a guide. Needs no model."""

@@ -1,31 +1,34 @@
-"""Choose the engine: try each in turn in the worker process, and keep the results of recent constraints."""
+"""Offer a constraint's language to each engine in turn, in the worker process, and keep the recent results."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any
 
-from playground.constraints.compiled import Compiled, Engine, Unsuitable
+from playground.constraints.engines.automaton.engine import AutomatonEngine
+from playground.constraints.engines.engine import Engine
+from playground.constraints.engines.llguidance import LlguidanceEngine
 from playground.constraints.isolation import WorkerLost, isolated
-from playground.constraints.regex.build import build_regex
-from playground.constraints.schema.build import SchemaSource, build_schema
+from playground.constraints.language import Source, Unsuitable
 from playground.errors import ConstraintError, Diagnostic, PlaygroundError
-from playground.limits import Limits, past_limit, setting_name
+from playground.limits import Limits, setting_name
 
-Source = str | SchemaSource
-
-_ENGINES: dict[str, tuple[Engine, ...]] = {
-    "auto": ("outlines", "llguidance"),
-    "outlines": ("outlines",),
-    "llguidance": ("llguidance",),
-}
+_ENGINES: tuple[type[Engine], ...] = (AutomatonEngine, LlguidanceEngine)
 _MOST_FIXES = 8
 
 
-def compile_source(source: Source, engine: str, limits: Limits) -> tuple[Compiled, str]:
-    """The compiled constraint, and why the state machine was passed over if it was."""
-    if not isinstance(engine, str) or engine not in _ENGINES:
+@dataclass(frozen=True)
+class Compiled:
+    engine: Engine
+    note: str
+    diagnostics: tuple[Diagnostic, ...]
+    details: Any
+
+
+def compile_source(source: Source, engine: str, limits: Limits) -> Compiled:
+    if not (engines := tuple(e for e in _ENGINES if engine in ("auto", e.name))):
         raise PlaygroundError(f'engine must be "auto", "outlines" or "llguidance", not {engine!r}.')
     try:
-        return _compile(source, _ENGINES[engine], limits)
+        return _compile(source, engines, limits)
     except ConstraintError as error:
         raise ConstraintError(with_working_fixes(error.diagnostics, source, limits)) from None
 
@@ -33,57 +36,41 @@ def compile_source(source: Source, engine: str, limits: Limits) -> tuple[Compile
 def with_working_fixes(diagnostics: tuple[Diagnostic, ...], source: Source, limits: Limits) -> tuple[Diagnostic, ...]:
     """Drop each fix that doesn't compile."""
     fixes = list(dict.fromkeys(d.fix for d in diagnostics if d.fix is not None))[:_MOST_FIXES]
-    working = [fix for fix in fixes if _compiles(fix if isinstance(source, str) else replace(source, text=fix), limits)]
+    working = [fix for fix in fixes if _compiles(replace(source, text=fix), limits)]
     return tuple(d if d.fix in working else replace(d, fix=None, fix_label=None) for d in diagnostics)
 
 
 def _compiles(source: Source, limits: Limits) -> bool:
     try:
-        _compile(source, _ENGINES["auto"], limits)
+        _compile(source, _ENGINES, limits)
     except ConstraintError:
         return False
     return True
 
 
 @lru_cache(maxsize=64)
-def _compile(source: Source, engines: tuple[Engine, ...], limits: Limits) -> tuple[Compiled, str]:
-    _check_text(source, limits)
-    refusals: dict[Engine, Unsuitable] = {}
+def _compile(source: Source, engines: tuple[type[Engine], ...], limits: Limits) -> Compiled:
+    try:
+        source.text.encode()
+    except UnicodeEncodeError as error:
+        raise source.error("This is half of a character, which no model can write.", (error.start, error.end)) from None
+    source.check_size(limits)
+    refusals: dict[str, Unsuitable] = {}
     for engine in engines:
+        passed_over = "".join(r.reason + (f" (at {r.pointer})" if r.pointer else "") for r in refusals.values())
         try:
-            compiled = isolated(
-                build_regex if isinstance(source, str) else build_schema, source, engine, limits, limits=limits
-            )
+            return isolated(_build, source, engine, passed_over, limits, limits=limits)
         except Unsuitable as refusal:
-            refusals[engine] = refusal
+            refusals[engine.name] = refusal
         except WorkerLost as lost:
             setting = setting_name("compile_seconds" if "took" in str(lost) else "compile_megabytes")
-            refusals[engine] = Unsuitable(f"compiling {lost} (the setting {setting} raises that limit)")
-        else:
-            return compiled, "".join(r.reason + (f" (at {r.pointer})" if r.pointer else "") for r in refusals.values())
-    reasons = " ".join(f"With {engine}, {refusal.reason}." for engine, refusal in refusals.items())
-    last = refusals[engines[-1]]
-    raise _error(source, f"This can't be compiled. {reasons}", last.span, last.pointer)
+            refusals[engine.name] = Unsuitable(f"compiling {lost} (the setting {setting} raises that limit)")
+    reasons = " ".join(f"With {name}, {refusal.reason}." for name, refusal in refusals.items())
+    last = refusals[engines[-1].name]
+    raise source.error(f"This can't be compiled. {reasons}", last.span, last.pointer)
 
 
-def _check_text(source: Source, limits: Limits) -> None:
-    text = source if isinstance(source, str) else source.text
-    if isinstance(source, str) and len(text) > limits.regex_chars:
-        message = past_limit(f"The pattern has {len(text):,} characters", "regex_chars", limits)
-        raise _error(source, message, (limits.regex_chars, len(text)))
-    try:
-        size = len(text.encode())
-    except UnicodeEncodeError as error:
-        raise _error(
-            source, "This is half of a character, which no model can write.", (error.start, error.end)
-        ) from None
-    if not isinstance(source, str) and size > limits.schema_bytes:
-        raise _error(source, past_limit(f"The schema has {size:,} bytes", "schema_bytes", limits))
-
-
-def _error(
-    source: Source, message: str, span: tuple[int, int] | None = None, pointer: str | None = None
-) -> ConstraintError:
-    if isinstance(source, str):
-        return ConstraintError([Diagnostic("error", message, span or (0, len(source)))])
-    return ConstraintError([Diagnostic("error", message, span, pointer or "")])
+def _build(source: Source, engine: type[Engine], passed_over: str, limits: Limits) -> Compiled:
+    language = source.language(limits)
+    compiled = engine.compile(language, limits)
+    return Compiled(compiled, compiled.note(passed_over), language.diagnostics, language.details)

@@ -1,58 +1,64 @@
-"""`Regex` and `JsonSchema`: a compiled constraint. It never changes, so any number of runs can share it."""
+"""A compiled constraint, and what each kind of constraint supplies. It never changes, so any runs can share it."""
 
-import json
 import random
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import replace
-from functools import cached_property, lru_cache
-from typing import Any, ClassVar, Protocol
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
-from playground.constraints import grammar
-from playground.constraints.compiled import Engine
-from playground.constraints.compiler import Source, compile_source, with_working_fixes
-from playground.constraints.guide import Guide, Reading, Tokens
-from playground.constraints.isolation import WorkerLost, isolated
-from playground.constraints.machine.automaton import Automaton
-from playground.constraints.machine.guide import MachineGuide, expected_in
-from playground.constraints.machine.token_table import TokenTable
-from playground.constraints.portability import regex_portability, schema_portability
-from playground.constraints.schema.build import SchemaSource
-from playground.constraints.schema.document import Document, Violation
-from playground.errors import ConstraintError, Diagnostic, PlaygroundError, by_severity
+from playground.arguments import checked, whole_number
+from playground.constraints.compiler import compile_source, with_working_fixes
+from playground.constraints.cursor import Cursor
+from playground.constraints.guide import Distances, Guide, Model, Reading, Tokens
+from playground.constraints.isolation import isolated
+from playground.constraints.language import Source
+from playground.errors import Diagnostic, PlaygroundError, Span, by_severity
 from playground.limits import current_limits, past_limit
 
+if TYPE_CHECKING:
+    from playground.constraints.schema.fields import FieldMap
+
+Result = TypeVar("Result")
+
 _CHECK_SECONDS = 2
+_SEARCHED_CHARS = 2_000
 
-token_table = lru_cache(maxsize=8)(TokenTable)
 
+@dataclass(frozen=True)
+class Violation:
+    """`where` points into the value, and `keyword` names the rule that it breaks."""
 
-class _HasVocabulary(Protocol):
-    @property
-    def vocabulary(self) -> Tokens: ...
+    message: str
+    where: str = ""
+    keyword: str | None = None
 
 
 class Constraint(ABC):
-    """`source` is the text that was compiled. `automaton` is None under llguidance."""
+    """A kind sets `kind` and `noun`, passes in its `Source`, and gives `violation`. The rest has defaults."""
 
-    kind: ClassVar[str]
+    kind: ClassVar[str]  # its name in a saved run
+    noun: ClassVar[str]  # its name in a message
+    arguments: ClassVar[tuple[str, ...]] = ()  # the attributes, besides the text and engine, that are saved
+    cursor_type: ClassVar[type[Cursor]] = Cursor
+    writes_json: ClassVar[bool] = False
+    subset_note: ClassVar[str] = ""  # which valid texts decoding never writes, if there are any
+    fields: "FieldMap | None" = None
 
     def __init__(self, source: Source, engine: str) -> None:
         self._source, self._limits, self._asked_for = source, current_limits(), engine
-        self._compiled, self._refusal = compile_source(source, engine, self._limits)
-        self.source = source if isinstance(source, str) else source.text
-        self.automaton: Automaton | None = self._compiled.automaton
-        self.fields = self._compiled.fields
-        self.engine: Engine = "llguidance" if self.automaton is None else "outlines"
+        self._compiled = compiled = compile_source(source, engine, self._limits)
+        self.source, self.automaton = source.text, compiled.engine.automaton
+        self.engine, self.engine_note = compiled.engine.name, compiled.note
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.source!r})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return constraint_from_dict, (self.to_dict(),)
+        return type(self).from_dict, (self.to_dict(),)
 
     def _repr_html_(self) -> str:
         from playground.views.pages import constraint_fragment
@@ -61,14 +67,12 @@ class Constraint(ABC):
 
     def to_dict(self) -> dict[str, Any]:
         """What it takes to compile this constraint again."""
-        return {"kind": self.kind, "source": self.source, "engine": self._asked_for}
+        given = {name: getattr(self, name) for name in self.arguments}
+        return {"kind": self.kind, "source": self.source, "engine": self._asked_for, **given}
 
-    @property
-    def engine_note(self) -> str:
-        """Which engine runs, and why."""
-        if self.automaton is not None:
-            return f"Runs on Outlines, as a machine of {len(self.automaton):,} state{'s' * (len(self.automaton) > 1)}."
-        return f"Runs on llguidance, with no machine to draw: {self._refusal or 'that engine was asked for'}."
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> Self:
+        return cls(data["source"], engine=data["engine"], **{n: data[n] for n in cls.arguments if n in data})
 
     @cached_property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
@@ -80,53 +84,27 @@ class Constraint(ABC):
         """All but the comparison with stock Outlines, which can take seconds."""
         return by_severity(with_working_fixes(self._compiled.diagnostics, self._source, self._limits))
 
-    @abstractmethod
-    def _portability(self) -> list[Diagnostic]: ...
-
-    @abstractmethod
-    def violation(self, text: str) -> Violation | None:
-        """The verdict of `re` or `jsonschema`, not of the engine. Raises WorkerLost if it backtracks for too long."""
-
+    @checked
     def matches(self, text: str) -> bool:
         """Whether decoding could write exactly this text."""
         reading = self.read(text)
         return reading.complete and reading.accepted == len(text)
 
+    @checked
     def read(self, text: str) -> Reading:
         """Walk the engine through the text. Here `accepted` counts characters."""
-        if not isinstance(text, str):
-            raise PlaygroundError(f"The text to check must be a string, not {type(text).__name__}.")
         if len(text) > self._limits.text_chars:
             raise PlaygroundError(past_limit(f"The text has {len(text):,} characters", "text_chars", self._limits))
-        if self.automaton is not None:
-            path = self.automaton.walk(text)
-            return Reading(len(path) - 1, path[-1] in self.automaton.accepting, expected_in(self.automaton, path[-1]))
-        data = text.encode(errors="surrogatepass")
-        try:
-            reading = isolated(grammar.read_text, self._compiled.grammar, data, limits=self._limits)
-        except WorkerLost as lost:
-            raise PlaygroundError(f"Checking the text {lost}.") from None
-        return replace(reading, accepted=len(data[: reading.accepted].decode(errors="ignore")))
+        return self._compiled.engine.read(text)
 
-    def samples(self, count: int = 3, seed: int = 0) -> list[str]:
+    @checked
+    def samples(self, count: int = 3, seed: int | float | str | None = 0) -> list[str]:
         """Up to `count` different texts that match, drawn at random with no model."""
-        rng = random.Random(seed)
-        if self.automaton is not None:
-            drawn = [self.automaton.sample(rng) for _ in range(3 * count)]
-        else:
-            try:
-                drawn = isolated(grammar.sample_texts, self._compiled.grammar, rng, count, limits=self._limits)
-            except WorkerLost:
-                drawn = []
+        drawn = self._compiled.engine.samples(random.Random(seed), whole_number("count", count, 0))
         return list(dict.fromkeys(drawn))[:count]
 
-    def guide(self, vocabulary: Tokens) -> Guide:
-        """A fresh cursor for one sequence."""
-        if self.automaton is None:
-            return grammar.GrammarGuide.start(self._compiled.grammar, vocabulary)
-        return MachineGuide(token_table(self.automaton, vocabulary))
-
-    def allowed_tokens(self, model: _HasVocabulary, after: str = "") -> list[int]:
+    @checked
+    def allowed_tokens(self, model: Model, after: str = "") -> list[int]:
         """The sorted ids of the tokens that may follow `after`, with the end tokens if the text may end there."""
         reading = self.read(after)
         if reading.accepted < len(after):
@@ -138,124 +116,52 @@ class Constraint(ABC):
         guide.skip(after.encode())
         return list(map(int, np.flatnonzero(guide.allowed())))
 
+    def guide(self, vocabulary: Tokens) -> Guide:
+        return self._compiled.engine.guide(vocabulary)
 
-class Regex(Constraint):
-    """A pattern in the dialect of Python's `re`, matched against the whole output."""
+    def distances(self, vocabulary: Tokens, end_is_dropped: bool = False) -> Distances | None:
+        return self._compiled.engine.distances(vocabulary, end_is_dropped)
 
-    kind = "regex"
+    def _isolated(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        return isolated(function, *arguments, limits=self._limits, seconds=_CHECK_SECONDS)
 
-    def __init__(self, pattern: str | re.Pattern[str], engine: str = "auto") -> None:
-        if isinstance(pattern, re.Pattern) and isinstance(pattern.pattern, str):
-            flags = "".join(letter for letter in "aimsx" if pattern.flags & getattr(re, letter.upper()))
-            pattern = (f"(?{flags})" if flags else "") + pattern.pattern
-        if not isinstance(pattern, str):
-            raise PlaygroundError(f"A pattern must be a string, not {type(pattern).__name__}.")
-        super().__init__(pattern, engine)
+    # What follows is for a kind to supply.
 
-    def _portability(self) -> list[Diagnostic]:
-        if self.automaton is None:
-            return []
-        try:
-            return isolated(regex_portability, self.source, self.automaton, limits=self._limits, seconds=_CHECK_SECONDS)
-        except WorkerLost as lost:
-            return [Diagnostic("hint", f"Outlines as shipped {lost} on this pattern.", (0, len(self.source)))]
-
+    @abstractmethod
     def violation(self, text: str) -> Violation | None:
-        matched = isolated(_fullmatch, self.source, text, limits=self._limits, seconds=_CHECK_SECONDS)
-        return None if matched else Violation("It doesn't match the pattern")
-
-
-def _fullmatch(pattern: str, text: str) -> bool:
-    return re.fullmatch(pattern, text) is not None
-
-
-class JsonSchema(Constraint):
-    """A JSON Schema, given as a dict, a boolean, text or a Pydantic class.
-
-    `strict` writes every listed property and no other. `score_enums` scores each enum and boolean as if it were a
-    probability field.
-    """
-
-    kind = "schema"
-
-    def __init__(self, schema: Any, strict: bool = False, engine: str = "auto", *, score_enums: bool = False) -> None:
-        self.strict, self.score_enums, self._typed = bool(strict), bool(score_enums), isinstance(schema, str)
-        try:
-            super().__init__(SchemaSource(_schema_text(schema), self.strict, self.score_enums), engine)
-        except ConstraintError as error:
-            raise ConstraintError(self._with_spans_if_typed(error.diagnostics)) from None
-
-    @cached_property
-    def quick_diagnostics(self) -> tuple[Diagnostic, ...]:
-        return self._with_spans_if_typed(super().quick_diagnostics)
-
-    def _with_spans_if_typed(self, diagnostics: tuple[Diagnostic, ...]) -> tuple[Diagnostic, ...]:
-        return diagnostics if self._typed else tuple(replace(d, span=None) for d in diagnostics)
-
-    @property
-    def schema(self) -> Any:
-        """The schema in standard form: wrappers are off, and probability fields are plain enums."""
-        return self._compiled.document and self._compiled.document.schema
-
-    def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | {"strict": self.strict, "score_enums": self.score_enums}
-
-    def _portability(self) -> list[Diagnostic]:
-        try:
-            return isolated(schema_portability, self.schema, limits=self._limits, seconds=_CHECK_SECONDS)
-        except WorkerLost as lost:
-            return [Diagnostic("hint", f"Outlines as shipped {lost} on this schema.", pointer="")]
-
-    def violation(self, text: str) -> Violation | None:
-        return self._check(Document.violation, text)
+        """The verdict of an independent checker, not of the engine. Raises WorkerLost if it takes too long."""
 
     def violation_so_far(self, text: str) -> Violation | None:
-        """The same for a document that was cut off: only its finished values are judged."""
-        return self._check(Document.violation_so_far, text)
+        """For a text that was cut off: a rule that no more text can mend."""
+        return None
 
-    def _check(self, check: Callable[[Document, str], Violation | None], text: str) -> Violation | None:
-        document = self._compiled.document
-        return isolated(check, document, text, limits=self._limits, seconds=_CHECK_SECONDS) if document else None
+    def offset_of(self, violation: Violation, text: str) -> int | None:
+        return None
 
+    def read_syntax(self, text: str) -> Reading:
+        """How far someone else's text is well formed, however it is laid out."""
+        return self.read(text)
 
-def _schema_text(schema: Any) -> str:
-    if isinstance(schema, str):
-        return schema
-    if isinstance(schema, type) and hasattr(schema, "model_json_schema"):
-        schema = schema.model_json_schema()
-    try:
-        return json.dumps(schema, ensure_ascii=False, allow_nan=False)
-    except RecursionError:
-        message = past_limit("The schema has too many levels", "schema_depth")
-    except (TypeError, ValueError) as error:
-        message = f"A schema must be JSON data, JSON text or a Pydantic class: {error}."
-    raise ConstraintError([Diagnostic("error", message, pointer="")])
+    def value_of(self, text: str) -> Any:
+        """A finished text as data. Raises ValueError if Python can't hold it."""
+        return None
 
+    def shown_in(self, prompt: str) -> str:
+        """The prompt with this constraint in it, if a model can make use of that."""
+        return prompt
 
-def constraint_from_dict(data: dict[str, Any]) -> Constraint:
-    if data["kind"] == "regex":
-        return Regex(data["source"], data["engine"])
-    return JsonSchema(data["source"], data["strict"], data["engine"], score_enums=data["score_enums"])
+    def spans_in(self, prose: str) -> Iterator[Span]:
+        """Where an answer may stand in prose. It neither starts nor ends in the middle of a word or number."""
+        if (automaton := self.automaton) is None:
+            return
+        for found in re.finditer(r"(?<!\S)\S|(?<=[\"'*(])\S", prose[:_SEARCHED_CHARS]):
+            start = found.start()
+            path = automaton.walk(prose[start : start + _SEARCHED_CHARS])
+            end = start + max((length for length, state in enumerate(path) if state in automaton.accepting), default=0)
+            outside = prose[:start] + " " + prose[end:]
+            if end > start and re.match(r"[.,!?\"'*)]*(\s|\Z)", prose[end:]) and re.search(r"[^\W\d]{2}", outside):
+                yield start, end
+                return
 
-
-def as_constraint(value: Any) -> Constraint | None:
-    """Take a constraint as it is, and convert a compiled pattern, a schema, or a type or term that Outlines accepts."""
-    if value is None or isinstance(value, Constraint):
-        return value
-    if isinstance(value, re.Pattern):
-        return Regex(value)
-    if isinstance(value, dict) or (isinstance(value, type) and hasattr(value, "model_json_schema")):
-        return JsonSchema(value)
-    if value is dict:
-        return JsonSchema({"type": "object"})
-    if isinstance(value, str):
-        raise PlaygroundError("A string could be either kind of constraint. Wrap it in Regex(...) or JsonSchema(...).")
-    from outlines.types import dsl
-
-    try:
-        term = dsl.python_types_to_terms(value)
-        if isinstance(term, dsl.JsonSchema):
-            return JsonSchema(term.schema)
-        return Regex(term.pattern if isinstance(term, dsl.Regex) else dsl.to_regex(term))
-    except (TypeError, RecursionError):
-        raise PlaygroundError(f"{value!r} can't be a constraint. Use a Regex, a JsonSchema or a Python type.") from None
+    def _portability(self) -> list[Diagnostic]:
+        return []

@@ -39,6 +39,14 @@ class Expression:
         inner = max(1, sum(child.size for child in self.children))
         return inner * max(self.least, self.most or 1) if isinstance(self, Repeat) else inner
 
+    @cached_property
+    def longest_path(self) -> int:
+        """The length of the longest match that takes no loop twice. A machine needs about a state for each step."""
+        inner = [child.longest_path for child in self.children]
+        if isinstance(self, Repeat):
+            return inner[0] * max(self.least, self.most or 1)
+        return max(inner, default=0) if isinstance(self, Choice) else sum(inner) + isinstance(self, Chars)
+
     def walk(self) -> Iterator["Expression"]:
         """Each distinct node once, in reading order."""
         seen, stack = set(), [self]

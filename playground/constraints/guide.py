@@ -1,8 +1,8 @@
-"""The guide: one sequence's cursor over a constraint. Both engines implement it, and decoding knows nothing else."""
+"""The guide: which tokens may come next. Each engine implements it, and decoding knows no more of an engine."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,23 +25,28 @@ class Tokens(Protocol):
     @property
     def end_ids(self) -> tuple[int, ...]: ...
 
+    def spell(self, data: bytes) -> list[int]: ...
+
     def __hash__(self) -> int: ...
+
+
+@runtime_checkable
+class Model(Protocol):
+    @property
+    def vocabulary(self) -> Tokens: ...
 
 
 @dataclass(frozen=True)
 class Reading:
-    """How far some text gets under a constraint. `expected` says in words what could come at that point."""
+    """How far some text gets under a constraint. `expected` and `inside` say in words what could come, and where."""
 
     accepted: int
     complete: bool
     expected: str
+    inside: str = ""
 
 
 class Guide(Protocol):
-    @property
-    def state(self) -> int | None:
-        """The automaton's state after the last whole character, if there is an automaton."""
-
     @property
     def is_complete(self) -> bool:
         """Whether the text so far meets the constraint. More text may still be allowed."""
@@ -61,7 +66,20 @@ class Guide(Protocol):
     def read(self, data: bytes) -> Reading:
         """Try bytes from here, without moving. `accepted` counts bytes."""
 
+    def path(self, text: str) -> tuple[int, ...]:
+        """The states that the text would cross from here, if the engine has states."""
+
     def fork(self) -> "Guide": ...
+
+
+class Distances(Protocol):
+    """How many tokens a text is from its end."""
+
+    def fewest_tokens(self) -> int | None:
+        """From the start. None if the model's tokens can spell no text."""
+
+    def mask(self, guide: Guide, tokens_left: int) -> Mask:
+        """The allowed tokens after which the text can be finished, when this one is the first of `tokens_left`."""
 
 
 def in_words(chars: CharSet, label: str, may_end: bool) -> str:

@@ -1,1 +1,1 @@
-"""A model and a guide -> a `Trace` or `Scores`. Start reading at rounds.py."""
+"""The decoding loop, and nothing that isn't on its path. Start reading at sequence.py."""

@@ -1,49 +1,16 @@
 """`generate` and `stream`: run a model under a constraint and record every step."""
 
-import time
-from collections.abc import Iterator
 from typing import Any
 
-from playground.constraints.constraint import as_constraint
-from playground.decoding.rounds import decode
-from playground.decoding.run import Run
+from playground.arguments import checked
+from playground.constraints.kinds import as_constraint
+from playground.decoding.driver import Stream
 from playground.decoding.settings import DEFAULT_MAX_TOKENS, Continuation, Settings, Thinking
 from playground.models.protocol import Model
-from playground.results.trace import Step, Trace
+from playground.results.trace import Trace
 
 
-class Stream(Iterator[Step]):
-    """The steps of a run, computed as they are asked for. Stop whenever you like: `trace` holds the run so far."""
-
-    def __init__(self, run: Run) -> None:
-        self._run, self._ticks = run, decode(run)
-        self._shown, self._seconds = 0, 0.0
-
-    def __next__(self) -> Step:
-        writer, started = self._run.writer, time.perf_counter()
-        try:
-            while self._shown >= len(writer.steps) - writer.held_back:
-                next(self._ticks)
-        except StopIteration:
-            if self._shown >= len(writer.steps):
-                raise
-        finally:
-            self._seconds += time.perf_counter() - started
-        self._shown += 1
-        return writer.steps[self._shown - 1]
-
-    @property
-    def trace(self) -> Trace:
-        """Its `finish_reason` is "cancelled" until the stream has been read to the end."""
-        return self._run.trace(self._shown, self._seconds)
-
-    def finish(self) -> Trace:
-        """Run to the end."""
-        for _ in self:
-            pass
-        return self.trace
-
-
+@checked
 def stream(
     model: Model,
     prompt: Any,
@@ -63,9 +30,10 @@ def stream(
     settings = Settings(
         prompt, as_constraint(constraint), *sampling, chat, prefix, continuation, thinking, finish_in_budget
     )
-    return Stream(Run(model, settings))
+    return Stream.start(model, settings)
 
 
+@checked
 def generate(
     model: Model,
     prompt: Any,

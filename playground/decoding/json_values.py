@@ -1,68 +1,92 @@
 """The playground's own say in a JSON value: it writes a probability field's best option, and closes a long value."""
 
-import numpy as np
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, cast
 
-from playground.decoding.ends import CLOSING_QUOTE, DELIMITERS, json_ending
-from playground.decoding.json_fields import ScoredField, find_field
-from playground.decoding.menu import Cursor, Menu, Narrowing
-from playground.decoding.writer import Writer
-from playground.results.trace import Cause
+from playground.constraints.schema.cursor import JsonCursor
+from playground.constraints.schema.fields import FieldMap
+from playground.decoding.hooks import Hook, Pick
+from playground.decoding.mask import Narrowing, TokenMask, only
+from playground.decoding.sampling import Distribution
+from playground.scoring.fields import ScoredField, field_begun
+from playground.scoring.terminators import CLOSING_QUOTE, DELIMITERS, json_terminator
+
+if TYPE_CHECKING:
+    from playground.decoding.sequence import Sequence
 
 
-class ValueRules:
-    """Outside JSON, and in a schema with no probability field, it leaves every pick to the writer."""
+@dataclass
+class ProbabilityFields(Hook):
+    """Scores a field when the model begins its value, and writes the best option up to its end mark."""
 
-    def __init__(self, writer: Writer, scored: list[ScoredField], notes: list[str]) -> None:
-        self.writer, self.scored, self.notes = writer, scored, notes
-        self.owed: list[int] = []
-        """What is left to write of a field's best option."""
-        self._in_field = False
-        self._value: object = None
-        self._tokens = 0
+    fields: FieldMap
+    in_field: bool = False
 
-    def pick(self, menu: Menu) -> tuple[int, Cause | None]:
-        if self._can_go_on(menu):
-            return self.owed.pop(0), "choice"
-        token, cause = self.writer.pick(menu)
-        self._in_field = False
-        if field := find_field(self.writer, menu.cursor, token):
-            self.scored.append(field)
-            # A user's branch into the option itself stands.
-            if field.keeps_pick or cause is None:
-                self.owed, self._in_field = list(field.best_tokens), True
-            if not field.keeps_pick and self._can_go_on(menu):
-                return self.owed.pop(0), "choice"
-        return token, cause
+    def narrow(self, sequence: "Sequence", mask: TokenMask) -> TokenMask:
+        """The value is closed after the option, so that `1` can't grow into `10`."""
+        return _closing(sequence, mask, "the field's best option has been written") if self.in_field else mask
 
-    def _can_go_on(self, menu: Menu) -> bool:
-        """The best option is given up if it would not fit in the budget."""
-        if self.owed and not menu.distribution.mask[self.owed[0]]:
-            self.owed, self._in_field, field = [], False, self.scored[-1]
-            self.notes.append(
+    def choose(self, sequence: "Sequence", distribution: Distribution, pick: Pick) -> Pick:
+        round_, plan = sequence.round, sequence.plan
+        if round_.owed and distribution.mask[round_.owed[0]]:
+            return self._next_owed(sequence)
+        begun = field_begun(self.fields, cast(JsonCursor, round_.cursor), pick.token)
+        scores = begun and sequence.scores(lambda: begun.scorer(plan.model, sequence.transcript(begun.given)))
+        if sequence.scorer:
+            return pick
+        self._give_up_owed(sequence)
+        if begun and scores:
+            round_.fields += (ScoredField(begun.path, begun.field, scores),)
+            keeps_pick = plan.vocabulary.tokens[pick.token] == begun.given
+            if keeps_pick or pick.cause is None:  # a user's branch into the option itself stands
+                best = begun.given * (not keeps_pick) + begun.texts[scores.best]
+                round_.owed, self.in_field = plan.vocabulary.spell(best), True
+            if round_.owed and not keeps_pick:
+                if distribution.mask[round_.owed[0]]:
+                    return self._next_owed(sequence)
+                self._give_up_owed(sequence)
+        return pick
+
+    def _next_owed(self, sequence: "Sequence") -> Pick:
+        token, *sequence.round.owed = sequence.round.owed
+        return Pick(token, "choice")
+
+    def _give_up_owed(self, sequence: "Sequence") -> None:
+        if sequence.round.owed:
+            field = sequence.round.fields[-1]
+            sequence.notes.append(
                 f"The best option for {field.pointer or '/'}, `{field.scores.best}`, did not fit in the budget."
             )
-        return bool(self.owed)
+        sequence.round.owed, self.in_field = [], False
 
-    def count(self, cursor: Cursor) -> None:
-        """Note one more token, of the same value or of a new one."""
-        if cursor.position:
-            value = (cursor.position.path, cursor.position.mode)
-            self._tokens = self._tokens + 1 if value == self._value else 0 if cursor.written.endswith(b'"') else 1
-            self._value = value
 
-    def narrow(self, cursor: Cursor, narrowings: list[Narrowing]) -> list[Narrowing]:
-        """Add a mask that closes the value: after a field's option, so that `1` can't grow into `10`, or at a cap."""
-        if cursor.position is None or cursor.position.escaped or self.owed:
-            return narrowings
-        settings, vocabulary = self.writer.settings, self.writer.vocabulary
-        in_string = cursor.position.mode == "in_string"
-        in_number = cursor.position.mode == "after" and cursor.written[-1:].isdigit()
-        cap = settings.string_tokens if in_string else settings.number_tokens if in_number else None
-        if not self._in_field and (cap is None or self._tokens < cap):
-            return narrowings
-        mask = np.zeros(len(vocabulary), dtype=bool)
-        mask[json_ending(vocabulary, CLOSING_QUOTE if in_string else DELIMITERS, may_stop=True)(b"")] = True
-        if not np.logical_and.reduce([mask, cursor.guide.allowed(), *(n.mask for n in narrowings)]).any():
-            return narrowings
-        why = "the field's best option has been written" if self._in_field else "the value has reached its length limit"
-        return [*narrowings, Narrowing(mask, f"{why}, so it must end here")]
+@dataclass
+class LengthCaps(Hook):
+    """Closes a string or a number that has as many tokens as the settings allow."""
+
+    value: object = None
+    tokens: int = 0
+
+    def advanced(self, sequence: "Sequence") -> None:
+        cursor = cast(JsonCursor, sequence.round.cursor)
+        value = (cursor.position.path, cursor.position.mode)
+        self.tokens = self.tokens + 1 if value == self.value else 0 if cursor.written.endswith(b'"') else 1
+        self.value = value
+
+    def narrow(self, sequence: "Sequence", mask: TokenMask) -> TokenMask:
+        settings, mode = sequence.plan.settings, cast(JsonCursor, mask.cursor).position.mode
+        in_number = mode == "after" and mask.cursor.written[-1:].isdigit()
+        cap = settings.string_tokens if mode == "in_string" else settings.number_tokens if in_number else None
+        if cap is None or self.tokens < cap:
+            return mask
+        return _closing(sequence, mask, "the value has reached its length limit")
+
+
+def _closing(sequence: "Sequence", mask: TokenMask, why: str) -> TokenMask:
+    """Only the tokens that end the value, if it can end here."""
+    position, vocabulary = cast(JsonCursor, mask.cursor).position, sequence.plan.vocabulary
+    if position.escaped or sequence.round.owed:
+        return mask
+    closers = json_terminator(vocabulary, CLOSING_QUOTE if position.mode == "in_string" else DELIMITERS, may_stop=True)
+    closed = mask.narrowed(Narrowing(only(closers(b""), len(vocabulary)), f"{why}, so it must end here"))
+    return closed if closed.allowed.any() else mask

@@ -1,61 +1,102 @@
-"""The decoding loop. Each function yields after every step, so that the caller can show it or stop."""
+"""A round is injected text, and then the model's own under one constraint. This says when it ends, and what follows."""
 
-from collections.abc import Generator, Iterator
+import contextlib
+import copy
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
-from playground.decoding.drafts import draft_tokens
-from playground.decoding.json_values import ValueRules
-from playground.decoding.menu import Cursor
-from playground.decoding.run import Run
-from playground.decoding.thinking import think
+from playground.constraints.constraint import Constraint
+from playground.constraints.cursor import Cursor
+from playground.constraints.kinds import start_cursor
+from playground.decoding.hooks import Hook, Pick
+from playground.decoding.json_values import LengthCaps, ProbabilityFields
+from playground.errors import PlaygroundError
 from playground.results.trace import FinishReason
+from playground.scoring.fields import ScoredField
+
+if TYPE_CHECKING:
+    from playground.decoding.sequence import Sequence
 
 
-def decode(run: Run) -> Iterator[None]:
-    """Think first if asked to, then answer: once, and again after each injection of the continuation."""
-    writer, settings = run.writer, run.settings
-    if settings.thinking:
-        yield from think(run, settings.thinking)
-    tries = 0 if settings.thinking else settings.tries
-    limit = len(writer.steps) + run.room.answer
-    for attempt in range(tries + 1):
-        cursor = run.cursor(settings.constraint_of(attempt))
-        reason: FinishReason = "max_tokens"
-        injection_fits = not attempt or len(writer.steps) + len(run.injection) <= limit
-        if attempt:
-            writer.round += 1
-            run.fields = []
-            yield from writer.inject(run.injection[: limit - len(writer.steps)], "continuation")
-        had_room = len(writer.steps) < limit
-        if injection_fits:
-            reason = yield from _answer(run, cursor, attempt, limit, may_end=attempt == tries)
-        run.close_round(cursor, reason == "complete", probe=had_room and not settings.thinking)
-        if reason == "complete" and attempt < tries and len(writer.steps) >= limit:
-            reason = "max_tokens"
-        if reason != "complete":
-            break
-    run.finish_reason = reason
-    writer.tape.context.share()
+@dataclass(kw_only=True)
+class OpenRound(ABC):
+    kind: ClassVar[Literal["answer", "thinking"]]
+    attempt: int  # how many tries came before it
+    limit: int  # the most steps that the sequence may have by its end
+    cursor: Cursor
+    hooks: list[Hook]
+    injection: list[Pick]  # what is left to write outside the constraint
+    constraint: Constraint | None = None
+    special_stops: tuple[int, ...] = ()  # special tokens that end it, besides the model's end tokens
+    writes_stop: bool = False
+    is_probed: bool = True
+    reason: FinishReason | None = None
+    held_back: int = 0  # how many of the last steps may yet be taken back, and so must not be shown
+    owed: list[int] = field(default_factory=list)  # what is left to write of a field's best option
+    fields: tuple[ScoredField, ...] = ()
+
+    @property
+    def stops(self) -> tuple[int, ...]:
+        return self.cursor.vocabulary.end_ids + self.special_stops
+
+    def is_over(self, step_count: int) -> bool:
+        if not self.reason and step_count >= self.limit:
+            self.reason = "max_tokens"
+        return bool(self.reason)
+
+    def texts(self) -> tuple[str, str]:
+        """What the model wrote: the round's own text, and any marker that ended it."""
+        return self.cursor.written.decode(errors="ignore"), ""
+
+    def draft(self, sequence: "Sequence") -> list[int]:
+        if known := [pick.token for pick in self.injection] or self.owed:
+            return known
+        with contextlib.suppress(PlaygroundError):  # the model can't spell the guess
+            return sequence.plan.vocabulary.spell(guess) if (guess := self.cursor.likely_next()) else []
+        return []
+
+    def fork(self) -> Self:
+        return replace(self, cursor=self.cursor.fork(), hooks=list(map(copy.copy, self.hooks)))
+
+    @abstractmethod
+    def following(self, sequence: "Sequence") -> "OpenRound | FinishReason": ...
 
 
-def _answer(run: Run, cursor: Cursor, attempt: int, limit: int, may_end: bool) -> Generator[None, None, FinishReason]:
-    """One round under one constraint: mask, pick, advance, until the model picks an end token."""
-    writer, vocabulary = run.writer, run.model.vocabulary
-    values = ValueRules(writer, run.fields, run.notes)
-    while (tokens_left := limit - len(writer.steps)) > 0:
-        if not may_end and writer.only_end_is_left(cursor.guide):
-            return "complete"
-        budget = [run.finisher.narrowing(cursor.guide, attempt, tokens_left)] if run.finisher else []
-        menu = writer.weigh(
-            cursor, values.narrow(cursor, budget), lambda: values.owed or draft_tokens(cursor, vocabulary)
+class AnswerRound(OpenRound):
+    kind = "answer"
+
+    @classmethod
+    def start(cls, sequence: "Sequence", before: "AnswerRound | None" = None, lead: tuple[int, ...] = ()) -> Self:
+        """The first round starts with `lead`, which costs it no tokens. Later ones start with the continuation."""
+        plan, settings, step_count = sequence.plan, sequence.plan.settings, len(sequence.steps)
+        attempt, limit = (before.attempt + 1, before.limit) if before else (0, step_count + len(lead) + plan.max_tokens)
+        constraint, injection = settings.constraint_of(attempt), plan.injection if before else lead
+        hooks = [*sequence.hooks, *plan.budgets[attempt : attempt + 1]]
+        if constraint and constraint.fields:
+            hooks.append(ProbabilityFields(constraint.fields))
+        if constraint and constraint.writes_json and (settings.string_tokens, settings.number_tokens) != (None, None):
+            hooks.append(LengthCaps())
+        tokens_left = limit - step_count
+        return cls(
+            attempt=attempt,
+            limit=limit,
+            constraint=constraint,
+            cursor=start_cursor(constraint, plan.vocabulary),
+            hooks=hooks,
+            injection=[Pick(token, "continuation" if before else "answer_prefix") for token in injection[:tokens_left]],
+            writes_stop=attempt == settings.answer_tries,
+            is_probed=len(injection) < tokens_left and not settings.thinking,
+            reason="max_tokens" if len(injection) > tokens_left else None,
         )
-        if not len(menu.distribution.ids):
-            return "dead_end"
-        token, cause = values.pick(menu)
-        if token in vocabulary.end_ids and not may_end:
-            return "complete"
-        writer.commit(menu, token, cause)
-        values.count(cursor)
-        yield
-        if token in vocabulary.end_ids:
-            return "complete"
-    return "complete" if writer.only_end_is_left(cursor.guide) else "max_tokens"
+
+    def is_over(self, step_count: int) -> bool:
+        """If only the end is left, the model is asked for it only when it would be written."""
+        if not self.reason and (step_count >= self.limit or not self.writes_stop) and self.cursor.only_end_is_left:
+            self.reason = "complete"
+        return super().is_over(step_count)
+
+    def following(self, sequence: "Sequence") -> OpenRound | FinishReason:
+        if self.reason and (self.reason != "complete" or self.writes_stop):
+            return self.reason
+        return AnswerRound.start(sequence, self) if len(sequence.steps) < self.limit else "max_tokens"

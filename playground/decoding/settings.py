@@ -2,35 +2,19 @@
 
 import math
 from dataclasses import asdict, dataclass, fields, replace
-from numbers import Integral, Real
 from typing import Any
 
-from playground.constraints.constraint import Constraint, as_constraint, constraint_from_dict
-from playground.decoding.options import as_spellings
+from playground.arguments import check_text, checked, whole_number
+from playground.constraints.constraint import Constraint
+from playground.constraints.kinds import as_constraint, kind_of
 from playground.errors import PlaygroundError
 from playground.limits import current_limits, past_limit
+from playground.scoring.options import as_spellings
 
 DEFAULT_MAX_TOKENS = 256
 
 
-def whole_number(name: str, value: Any, least: int) -> int:
-    is_whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
-    if isinstance(value, bool) or not is_whole or int(value) < least:
-        raise PlaygroundError(f"{name} must be a whole number, {least} or more, not {value!r}.")
-    return int(value)
-
-
-def check_text(name: str, value: Any) -> None:
-    if not isinstance(value, str):
-        raise PlaygroundError(f"{name} must be a string, not {type(value).__name__}.")
-    if len(value) > current_limits().text_chars:
-        raise PlaygroundError(past_limit(f"{name} has {len(value):,} characters", "text_chars"))
-    try:
-        value.encode()
-    except UnicodeEncodeError as error:
-        raise PlaygroundError(f"{name} holds half of a character at position {error.start + 1}.") from None
-
-
+@checked
 @dataclass(frozen=True)
 class Continuation:
     """When the model would stop, write `text` instead and let it go on, `tries` times.
@@ -48,7 +32,7 @@ class Continuation:
     def __post_init__(self) -> None:
         check_text("The continuation text", self.text)
         check_text("probe_prefix", self.probe_prefix)
-        object.__setattr__(self, "tries", whole_number("tries", self.tries, 0))
+        whole_number("tries", self.tries, 0)
         if self.tries > current_limits().tries:
             raise PlaygroundError(past_limit(f"{self.tries:,} tries are too many", "tries"))
         if self.tries and not self.text:
@@ -57,6 +41,7 @@ class Continuation:
         object.__setattr__(self, "probe", None if self.probe is None else as_spellings(self.probe))
 
 
+@checked
 @dataclass(frozen=True)
 class Thinking:
     """Let the model write freely before it answers. It stops with its end token, or by writing `end`."""
@@ -68,7 +53,7 @@ class Thinking:
 
     def __post_init__(self) -> None:
         for name in ("min_tokens", "max_tokens"):
-            object.__setattr__(self, name, whole_number(f"Thinking's {name}", getattr(self, name), 0))
+            whole_number(f"Thinking's {name}", getattr(self, name), 0)
         if self.min_tokens > self.max_tokens:
             raise PlaygroundError(
                 f"Thinking's min_tokens ({self.min_tokens}) is above its max_tokens ({self.max_tokens})."
@@ -77,6 +62,7 @@ class Thinking:
         check_text("answer_prefix", self.answer_prefix)
 
 
+@checked
 @dataclass(frozen=True)
 class Settings:
     """The arguments of `generate`. The two caps on a JSON value's length are for `Jsonformer`."""
@@ -96,27 +82,27 @@ class Settings:
     number_tokens: int | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "max_tokens", whole_number("max_tokens", self.max_tokens, 1))
-        if self.seed is not None:
-            object.__setattr__(self, "seed", whole_number("seed", self.seed, 0))
-        if not isinstance(self.temperature, Real) or not 0 <= float(self.temperature) < math.inf:
+        whole_number("max_tokens", self.max_tokens, 1)
+        whole_number("seed", self.seed or 0, 0)
+        if not 0 <= self.temperature < math.inf:
             raise PlaygroundError(f"temperature must be a number, 0 or more, not {self.temperature!r}.")
-        if not isinstance(self.top_p, Real) or not 0 < float(self.top_p) <= 1:
+        if not 0 < self.top_p <= 1:
             raise PlaygroundError(f"top_p must be above 0 and at most 1, not {self.top_p!r}.")
         for name in ("temperature", "top_p"):
             object.__setattr__(self, name, float(getattr(self, name)))
-        for name, kind in (("continuation", Continuation), ("thinking", Thinking)):
-            if not isinstance(getattr(self, name), kind | None):
-                raise PlaygroundError(f"{name} must be a {kind.__name__}(...) or None, not {getattr(self, name)!r}.")
 
     @property
     def tries(self) -> int:
         return self.continuation.tries if self.continuation else 0
 
-    def constraint_of(self, round_: int) -> Constraint | None:
-        """With thinking the tries are spent there, and the one answer is under the run's own constraint."""
-        later = self.continuation.constraint if self.continuation and not self.thinking else None
-        return later if round_ and later else self.constraint
+    @property
+    def answer_tries(self) -> int:
+        """With thinking the tries are spent there, and there is one answer."""
+        return 0 if self.thinking else self.tries
+
+    def constraint_of(self, attempt: int) -> Constraint | None:
+        later = self.continuation and self.continuation.constraint
+        return later if later and attempt and self.answer_tries else self.constraint
 
     def without_probe(self) -> "Settings":
         return replace(self, continuation=self.continuation and replace(self.continuation, probe=None))
@@ -144,4 +130,4 @@ def _plain(settings: Settings | Continuation) -> dict[str, Any]:
 
 
 def _compiled(data: dict[str, Any]) -> dict[str, Any]:
-    return data | {"constraint": data["constraint"] and constraint_from_dict(data["constraint"])}
+    return data | {"constraint": data["constraint"] and kind_of(data["constraint"]).from_dict(data["constraint"])}

@@ -1,94 +1,104 @@
 """Think freely, then hand over to the answer. An attempt to stop is replaced, masked or allowed, as the tries stand."""
 
-from collections.abc import Generator, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
 
-import numpy as np
+from playground.constraints.kinds import start_cursor
+from playground.decoding.hooks import Hook, Pick
+from playground.decoding.mask import Narrowing, TokenMask, only
+from playground.decoding.rounds import AnswerRound, OpenRound
 
-from playground.decoding.menu import Cursor, Narrowing
-from playground.decoding.run import Run
-from playground.decoding.settings import Thinking
-from playground.models.vocabulary import Vocabulary
-
-
-def think(run: Run, thinking: Thinking) -> Iterator[None]:
-    writer, limit = run.writer, run.room.thinking
-    marker = (thinking.end or "").encode()
-    for attempt in range(run.settings.tries + 1):
-        if attempt:
-            writer.round += 1
-            yield from writer.inject(run.injection[: limit - len(writer.steps)], "continuation")
-        cursor = run.cursor(None)
-        stopped = yield from _think_once(run, cursor, thinking, is_last=attempt == run.settings.tries)
-        wrote_marker = bool(marker) and marker in cursor.written
-        text = cursor.written.partition(marker)[0] if wrote_marker else cursor.written
-        run.close_round(cursor, stopped, text.decode(errors="ignore"))
-        if not stopped or len(writer.steps) >= limit:
-            break
-    if not stopped and limit:
-        run.notes.append(f"The thinking was cut off at its limit of {limit:,} tokens.")
-    writer.round += 1
-    run.round_kind = "answer"
-    closing = [] if wrote_marker or set(run.marker) <= set(run.model.vocabulary.end_ids) else run.marker
-    yield from writer.inject(closing + run.answer_prefix, "answer_prefix")
+if TYPE_CHECKING:
+    from playground.decoding.sequence import Sequence
 
 
-def _think_once(run: Run, cursor: Cursor, thinking: Thinking, is_last: bool) -> Generator[None, None, bool]:
-    """Write until the model tries to stop, or return False if the limit came first."""
-    writer, vocabulary, marker = run.writer, run.model.vocabulary, (thinking.end or "").encode()
-    stops = [*vocabulary.end_ids, *([] if run.special_marker is None else [run.special_marker])]
-    whole_markers = vocabulary.containing(marker) if marker and thinking.min_tokens else []
-    while len(writer.steps) < run.room.thinking:
-        too_soon = is_last and len(writer.steps) < thinking.min_tokens
-        masked = stops + whole_markers + _completing(marker, cursor.written, vocabulary) if too_soon else []
-        narrowings = [_without(masked, vocabulary, thinking.min_tokens)] if masked else []
-        menu = writer.weigh(cursor, narrowings, list, extra=run.special_marker)
-        token, cause = writer.pick(menu)
-        if token in stops:
-            writer.held_back = 0
-            return True
-        writer.commit(menu, token, cause)
-        if marker and marker in cursor.written:
-            if not is_last:
-                yield from _take_back_marker(run, cursor, marker)
-            writer.held_back = 0
-            return True
-        writer.held_back = 0 if is_last else _steps_covering(run, _overlap(cursor.written, marker))
-        yield
-    writer.held_back = 0
-    return False
+@dataclass(kw_only=True)
+class ThinkingRound(OpenRound):
+    kind = "thinking"
+    marker: bytes
+
+    @classmethod
+    def start(cls, sequence: "Sequence", attempt: int = 0) -> Self:
+        plan, thinking, hooks = sequence.plan, sequence.plan.settings.thinking, list(sequence.hooks)
+        assert thinking
+        marker, is_last = (thinking.end or "").encode(), attempt == plan.settings.tries
+        if marker:
+            hooks.append(EndMarker(marker, is_last))
+        if is_last and thinking.min_tokens:
+            hooks.append(
+                MinimumThinking(thinking.min_tokens, marker, plan.vocabulary.containing(marker) if marker else [])
+            )
+        injection = plan.injection[: plan.thinking_tokens - len(sequence.steps)] if attempt else ()
+        return cls(
+            attempt=attempt,
+            limit=plan.thinking_tokens,
+            cursor=start_cursor(None, plan.vocabulary),
+            hooks=hooks,
+            injection=[Pick(token, "continuation") for token in injection],
+            special_stops=tuple(token for token in plan.marker if not plan.vocabulary.tokens[token]),
+            marker=marker,
+        )
+
+    def texts(self) -> tuple[str, str]:
+        written = self.cursor.written
+        end = written.index(self.marker) if self.marker and self.marker in written else len(written)
+        return written[:end].decode(errors="ignore"), written[end:].decode(errors="ignore")
+
+    def following(self, sequence: "Sequence") -> OpenRound:
+        plan, stopped = sequence.plan, self.reason == "complete"
+        if stopped and self.attempt < plan.settings.tries and len(sequence.steps) < self.limit:
+            return ThinkingRound.start(sequence, self.attempt + 1)
+        if not stopped and self.limit:
+            sequence.notes.append(f"The thinking was cut off at its limit of {self.limit:,} tokens.")
+        is_closed = self.texts()[1] or set(plan.marker) <= set(plan.vocabulary.end_ids)
+        return AnswerRound.start(sequence, lead=(() if is_closed else plan.marker) + plan.answer_prefix)
 
 
-def _take_back_marker(run: Run, cursor: Cursor, marker: bytes) -> Iterator[None]:
-    """Remove the tokens that spelled the marker. Text before it in the first of them is written again."""
-    writer, start = run.writer, cursor.written.index(marker)
-    removed = b""
-    while len(cursor.written) - len(removed) > start:
-        removed = writer.take_back() + removed
-    kept = removed[: start - (len(cursor.written) - len(removed))]
-    cursor.written, writer.held_back = cursor.written[:start], 0
-    yield from writer.inject(run.model.vocabulary.spell(kept), "respelled")
+@dataclass
+class EndMarker(Hook):
+    """Ends the round once its text holds the marker. While tries are left, the marker's tokens are taken back."""
+
+    marker: bytes
+    is_last: bool
+
+    def advanced(self, sequence: "Sequence") -> None:
+        round_, vocabulary, written = sequence.round, sequence.plan.vocabulary, sequence.round.cursor.written
+        round_.held_back = 0
+        if self.marker in written:
+            round_.reason = "complete"
+            if not self.is_last:
+                start, end = written.index(self.marker), len(written)
+                while end > start:
+                    end -= len(sequence.take_back())
+                round_.cursor.written = written[:start]
+                round_.injection = [Pick(token, "respelled") for token in vocabulary.spell(written[end:start])]
+        elif not self.is_last:
+            begun = max(_begun(self.marker, written), default=0)
+            while begun > 0:
+                round_.held_back += 1
+                begun -= len(vocabulary.tokens[sequence.tokens[-round_.held_back]])
 
 
-def _overlap(written: bytes, marker: bytes) -> int:
-    """How many of the last bytes could be the start of the marker."""
-    return next((n for n in range(len(marker) - 1, 0, -1) if written.endswith(marker[:n])), 0)
+@dataclass
+class MinimumThinking(Hook):
+    """Masks every way to stop, until there are enough tokens."""
+
+    min_tokens: int
+    marker: bytes
+    holding_marker: list[int]
+
+    def narrow(self, sequence: "Sequence", mask: TokenMask) -> TokenMask:
+        if len(sequence.steps) >= self.min_tokens:
+            return mask
+        vocabulary, rests = (
+            sequence.plan.vocabulary,
+            [self.marker[n:] for n in _begun(self.marker, mask.cursor.written)],
+        )
+        completing = [token for rest in rests for token in vocabulary.starting_with(rest)]
+        stopping = only([*sequence.round.stops, *self.holding_marker, *completing], len(vocabulary))
+        return mask.narrowed(Narrowing(~stopping, f"the thinking may not end before {self.min_tokens:,} tokens"))
 
 
-def _steps_covering(run: Run, byte_count: int) -> int:
-    count = 0
-    while byte_count > 0:
-        count += 1
-        byte_count -= len(run.model.vocabulary.tokens[run.writer.steps[-count].token_id])
-    return count
-
-
-def _completing(marker: bytes, written: bytes, vocabulary: Vocabulary) -> list[int]:
-    """The tokens that would finish a marker that the text has begun."""
-    begun = [split for split in range(1, len(marker)) if written.endswith(marker[:split])]
-    return [token for split in begun for token in vocabulary.starting_with(marker[split:])]
-
-
-def _without(tokens: list[int], vocabulary: Vocabulary, min_tokens: int) -> Narrowing:
-    mask = np.ones(len(vocabulary), dtype=bool)
-    mask[tokens] = False
-    return Narrowing(mask, f"the thinking may not end before {min_tokens:,} tokens")
+def _begun(marker: bytes, written: bytes) -> list[int]:
+    """Each length at which the text ends with the start of the marker."""
+    return [length for length in range(1, len(marker)) if written.endswith(marker[:length])]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -83,6 +83,19 @@ class Context(Protocol):
         """Offer what has been computed to later sequences that start the same way."""
 
 
+@dataclass(frozen=True)
+class Request:
+    """The logits that someone needs: those after `tokens`, or after each of some nodes of a tree that hangs on them."""
+
+    tokens: list[int]
+    tree: TokenTree | None = None
+    nodes: Sequence[int] = ()
+
+    def logits(self, context: Context) -> Logits:
+        return context.tree_logits(self.tokens, self.tree, self.nodes) if self.tree else context.logits(self.tokens)
+
+
+@runtime_checkable
 class Model(Protocol):
     @property
     def info(self) -> ModelInfo: ...

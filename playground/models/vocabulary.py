@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 
+from playground.arguments import checked
 from playground.errors import PlaygroundError
 
 
@@ -19,10 +20,14 @@ class Vocabulary:
     tokens: tuple[bytes, ...]
     end_ids: tuple[int, ...]
     specials: dict[int, str]
-    encode: Callable[[str], list[int]]
+    _encode: Callable[[str], list[int]]
 
     def __len__(self) -> int:
         return len(self.tokens)
+
+    @checked
+    def encode(self, text: str) -> list[int]:
+        return self._encode(text)
 
     def piece(self, token: int) -> str:
         """How to show a token alone: its text, with `\\xNN` for the bytes of a partial character, or its name."""

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from playground.errors import PlaygroundError
-from playground.limits import current_limits, past_limit
+from playground.files import read_bytes
 from playground.results.scores import Scores
 from playground.results.trace import Trace
 
@@ -38,28 +38,8 @@ def trace_to_json(trace: Trace) -> str:
     return json.dumps(trace_to_dict(trace), ensure_ascii=False, separators=(",", ":"))
 
 
-def save_trace(trace: Trace, path: str | os.PathLike[str]) -> None:
-    """Write beside the target and then rename, so that a failure leaves an earlier file whole."""
-    target = Path(path)
-    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
-    try:
-        draft.write_text(trace_to_json(trace) + "\n", encoding="utf-8")
-        draft.replace(target)
-    except OSError as error:
-        raise PlaygroundError(f"The run can't be saved to {target}: {error.strerror}.") from error
-    finally:
-        if os.path.exists(draft):
-            draft.unlink()
-
-
 def load_trace(path: str | os.PathLike[str]) -> Trace:
-    source, limits = Path(path), current_limits()
-    try:
-        if (size := source.stat().st_size) > limits.file_megabytes * 10**6:
-            raise PlaygroundError(past_limit(f"{source.name} has {size / 1e6:,.0f} MB", "file_megabytes"))
-        content = source.read_bytes()
-    except OSError as error:
-        raise PlaygroundError(f"{source.name} can't be read: {error.strerror}.") from error
+    content = read_bytes(source := Path(path))
     try:
         data = json.loads(content, parse_constant=_finite, parse_float=_finite)
     except (ValueError, RecursionError) as error:

@@ -4,6 +4,8 @@ import os
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Literal
 
+from playground.arguments import checked
+from playground.files import write_whole
 from playground.results.scores import Scores
 
 if TYPE_CHECKING:
@@ -113,13 +115,15 @@ class Trace:
         frame = pd.DataFrame([[getattr(step, name) for name in columns] for step in self.steps], columns=columns)
         return frame.astype({"state": "Int64", "next_state": "Int64"}).rename_axis("step")
 
+    @checked
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the run as versioned JSON."""
-        from playground.results.saving import save_trace
+        from playground.results.saving import trace_to_json
 
-        save_trace(self, path)
+        write_whole(path, trace_to_json(self) + "\n")
 
     @staticmethod
+    @checked
     def load(path: str | os.PathLike[str]) -> "Trace":
         from playground.results.saving import load_trace
 

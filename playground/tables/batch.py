@@ -16,6 +16,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from playground.errors import PlaygroundError
+from playground.files import write_whole
 from playground.results.spreadsheet import as_text
 from playground.tables.job import Job, Result
 from playground.tables.scoring import Scorer
@@ -68,8 +69,8 @@ class Batch:
                 self._check_earlier(meta)
                 whole = self._read_earlier()
                 if not whole:
-                    meta_path(self.out).write_text(
-                        json.dumps({"format": FORMAT, "version": VERSION, **meta}, indent=2), encoding="utf-8"
+                    write_whole(
+                        meta_path(self.out), json.dumps({"format": FORMAT, "version": VERSION, **meta}, indent=2)
                     )
                 yield from self._append(scorer, whole)
         except Timeout:
@@ -80,22 +81,21 @@ class Batch:
             ) from error
 
     def _append(self, scorer: Scorer, whole: int) -> Iterator[None]:
-        with self.out.open("ab") as file:
+        with self.out.open("ab", buffering=0) as file:
             file.truncate(whole)
             if not whole:
                 # Excel needs the mark to read UTF-8. A file that is all ASCII is easier on other programs without it.
                 is_ascii = self.job.schema is None and all(
                     "".join(row).isascii() for row in [self.header, *self.table.rows]
                 )
-                file.write((("" if is_ascii else "\ufeff") + _line(self.header)).encode())
+                _append_whole(file, ("" if is_ascii else "\ufeff") + _line(self.header))
             # A half-written group is scored again whole, so that even the rounding is that of an unbroken run.
             rows = self.table.rows[self.resumed :]
             again = self.resumed % self.job.rows_per_group if rows else 0
             results = scorer.results(self.job, self.template, self.table.rows[self.resumed - again :])
             for row, result in zip(rows, islice(results, again, None), strict=True):
                 cells = result_cells(self.job, result)
-                file.write(_line(row + cells).encode())
-                file.flush()
+                _append_whole(file, _line(row + cells))
                 self.results.append(cells)
                 yield
 
@@ -143,3 +143,14 @@ def _line(cells: Row) -> str:
     buffer = io.StringIO()
     csv.writer(buffer).writerow(map(as_text, cells))
     return buffer.getvalue()
+
+
+def _append_whole(file: io.FileIO, line: str) -> None:
+    """A disk that fills up leaves no half of a row."""
+    data, end = line.encode(), file.seek(0, os.SEEK_END)
+    try:
+        while data:
+            data = data[file.write(data) :]
+    except OSError:
+        file.truncate(end)
+        raise

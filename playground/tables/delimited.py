@@ -1,6 +1,5 @@
-"""CSV and TSV in the encodings and with the separators that spreadsheets save."""
+"""CSV and TSV, with the separators that spreadsheets save."""
 
-import codecs
 import csv
 import io
 import re
@@ -13,39 +12,13 @@ from playground.tables.table import NumberedRows, Source, Table, filled, header_
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _NO_SEPARATOR = "\x1f"
 _SAMPLE_ROWS = 200
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
-
-
-def decode_text(data: bytes, name: str) -> str:
-    encodings = [encoding for mark, encoding in _MARKS if data.startswith(mark)][:1]
-    if not encodings and data[:200].count(0) > len(data[:200]) // 8:
-        encodings = ["utf-16-le" if data[1:200:2].count(0) > data[0:200:2].count(0) else "utf-16-be"]
-    # A file that is UTF-8 but for a few bytes is damaged, and reading it as Windows-1252 would garble the rest.
-    has_utf8 = re.search(rb"[\xc2-\xc5][\x80-\xbf]|\xe2[\x80-\xbf]{2}", data)
-    line = 1
-    for encoding in encodings or ["utf-8", *([] if has_utf8 else ["cp1252"])]:
-        try:
-            text = data.decode(encoding).lstrip("\ufeff").removesuffix("\x1a")
-        except UnicodeDecodeError as error:
-            line = data.count(b"\n", 0, error.start) + 1
-        else:
-            if "\0" not in text:
-                return text
-            line = text.count("\n", 0, text.index("\0")) + 1
-            raise PlaygroundError(f"{name} is not text: line {line} holds a NUL character. Remove it, or save as CSV.")
-    raise PlaygroundError(
-        f"{name} is not text in UTF-8, UTF-16 or Windows-1252 (see line {line}). Save it as CSV UTF-8."
-    )
 
 
 def read_delimited(text: str, source: Source) -> Table:
     name = source.name
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise PlaygroundError(f"{name} is not text: line {line} holds a NUL character. Remove it, or save as CSV.")
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     if declared := re.match(r'"?sep=(.)"?(?=[\r\n])', text):
         separator, text = declared[1], text[declared.end() :]

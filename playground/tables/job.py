@@ -5,15 +5,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from playground.constraints.constraint import JsonSchema
+from playground.arguments import check_text, whole_number
+from playground.constraints.constraint import Constraint
 from playground.constraints.schema.fields import option_label
+from playground.constraints.schema.kind import JsonSchema
 from playground.constraints.schema.subschemas import pointer_to
-from playground.decoding.choices import check_end
-from playground.decoding.options import Spellings, as_spellings
-from playground.decoding.settings import DEFAULT_MAX_TOKENS, check_text, whole_number
+from playground.decoding.settings import DEFAULT_MAX_TOKENS
 from playground.errors import PlaygroundError
 from playground.results.scores import Scores, is_number
 from playground.results.spreadsheet import as_text
+from playground.scoring.choices import check_end
+from playground.scoring.options import Spellings, as_spellings
 from playground.tables.template import loosely
 
 Result = dict[str, Any]
@@ -63,7 +65,7 @@ class Question:
 class Job:
     template: str
     options: Spellings | None
-    schema: JsonSchema | None
+    schema: Constraint | None
     chat: bool | None = None
     prefix: str = ""
     end: str | None = "boundary"
@@ -74,7 +76,7 @@ class Job:
         check_text("The template", template)
         if (options is None) == (schema is None):
             raise PlaygroundError("Give either options or a schema with probability fields, and not both.")
-        if schema is not None and not isinstance(schema, JsonSchema):
+        if schema is not None and not isinstance(schema, Constraint):
             schema = JsonSchema(schema, strict=True)
         if schema is not None and not schema.fields:
             raise PlaygroundError(

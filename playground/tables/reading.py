@@ -8,30 +8,30 @@ from pathlib import Path
 from typing import Any
 
 from playground.errors import PlaygroundError
-from playground.limits import current_limits, past_limit
-from playground.tables.delimited import decode_text, read_delimited
+from playground.files import decode, read_bytes
+from playground.limits import current_limits
+from playground.tables.delimited import read_delimited
 from playground.tables.table import Source, Table
 
 
 def read_table(
-    path: str | os.PathLike[str], wanted: Sequence[str] = (), sheet: str | None = None, limit: str = "file_megabytes"
+    path: str | os.PathLike[str],
+    wanted: Sequence[str] = (),
+    sheet: str | None = None,
+    limit: str = "file_megabytes",
+    encoding: str | None = None,
 ) -> Table:
     """`wanted` names columns known to be there, and `limit` names the limit on the file's size."""
     file = Path(path)
     source = Source(file.name, wanted, getattr(current_limits(), limit))
-    try:
-        if (size := file.stat().st_size) > source.megabytes * 10**6:
-            raise PlaygroundError(past_limit(f"{source.name} has {size / 1e6:,.0f} MB", limit))
-        data = file.read_bytes()
-    except OSError as error:
-        raise PlaygroundError(f"{source.name} can't be read: {error.strerror}.") from error
+    data = read_bytes(file, limit)
     if data.startswith(b"PK\x03\x04"):
         from playground.tables.workbook import read_workbook
 
         return read_workbook(data, source, sheet)
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise PlaygroundError(f"{source.name} is an old or password-protected Excel file. Save it as xlsx or CSV.")
-    text = decode_text(data, source.name)
+    text = decode(data, source.name, encoding).removesuffix("\x1a")  # DOS programs end a file with this
     if re.match(r'\s*(\[\s*)?\{\s*"', text) or file.suffix.lower() in (".jsonl", ".ndjson", ".json"):
         return _read_records(text, source)
     return read_delimited(text, source)

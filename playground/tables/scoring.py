@@ -7,16 +7,16 @@ from functools import lru_cache, partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Protocol
 
-from playground.constraints.constraint import JsonSchema
-from playground.decoding.choices import tally_for
-from playground.decoding.generate import Stream
-from playground.decoding.prompt import Prompt, check_model, render_prompt
-from playground.decoding.run import Run
+from playground.arguments import checked
+from playground.constraints.constraint import Constraint
+from playground.decoding.driver import Stream
 from playground.decoding.settings import DEFAULT_MAX_TOKENS, Settings
-from playground.decoding.tally import Tally
-from playground.decoding.together import own_tokens, score_together
 from playground.errors import PlaygroundError
+from playground.models.prompt import Prompt, render_prompt
 from playground.models.protocol import Context, Model, ModelInfo
+from playground.scoring.batching import own_tokens, score_batch
+from playground.scoring.choices import option_scorer
+from playground.scoring.scorer import OptionScorer
 from playground.tables.job import Job, Result
 from playground.tables.template import BadRow, Template
 
@@ -40,7 +40,6 @@ class Scorer(Protocol):
 
 class LocalScorer:
     def __init__(self, model: Model) -> None:
-        check_model(model)
         self.model, self.info = model, model.info
         self._read_opening = lru_cache(maxsize=1)(partial(_read_opening, model))
 
@@ -59,18 +58,18 @@ class LocalScorer:
                 for packed in _packed(opening, (self._lay_out(job, template, row) for row in group)):
                     yield from _score_options(job, opening, context, packed)
 
-    def _lay_out(self, job: Job, template: Template, row: Sequence[str]) -> Tally | Result:
+    def _lay_out(self, job: Job, template: Template, row: Sequence[str]) -> OptionScorer | Result:
         try:
             prompt = render_prompt(self.model.tokenizer, template.fill(row), job.chat, job.prefix)
-            return tally_for(self.model, prompt, job.options or {}, job.end)
+            return option_scorer(self.model, prompt, job.options or {}, job.end)
         except PlaygroundError as error:
             return {"error": str(error)}
 
-    def _write_document(self, job: Job, schema: JsonSchema, text: str, context: Context) -> Result:
+    def _write_document(self, job: Job, schema: Constraint, text: str, context: Context) -> Result:
         # A judge that rambles must still reach its score.
-        in_budget = schema.automaton is not None
+        in_budget = schema.distances(self.model.vocabulary) is not None
         settings = Settings(text, schema, job.max_tokens, chat=job.chat, prefix=job.prefix, finish_in_budget=in_budget)
-        trace = Stream(Run(self.model, settings, context=context)).finish()
+        trace = Stream.start(self.model, settings, context).finish()
         if trace.finish_reason != "complete":
             raise BadRow(
                 f"The document was cut off after {len(trace.steps)} tokens. Raise max_tokens, or bound its strings."
@@ -90,12 +89,12 @@ def _read_opening(model: Model, prompt: Prompt) -> tuple[list[int], Context]:
     return tokens, context
 
 
-def _packed(opening: list[int], rows: Iterable[Tally | Result]) -> Iterator[list[Tally | Result]]:
+def _packed(opening: list[int], rows: Iterable[OptionScorer | Result]) -> Iterator[list[OptionScorer | Result]]:
     """The rows in order, as many at a time as fit in a pass. A row that has its result already takes no room."""
-    packed: list[Tally | Result] = []
+    packed: list[OptionScorer | Result] = []
     total = 0
     for row in rows:
-        size = own_tokens(opening, row) if isinstance(row, Tally) else 0
+        size = own_tokens(opening, row) if isinstance(row, OptionScorer) else 0
         if total and total + size > _TOKENS_PER_PASS:
             yield packed
             packed, total = [], 0
@@ -104,18 +103,19 @@ def _packed(opening: list[int], rows: Iterable[Tally | Result]) -> Iterator[list
     yield packed
 
 
-def _score_options(job: Job, opening: list[int], context: Context, rows: list[Tally | Result]) -> list[Result]:
-    tallies = [row for row in rows if isinstance(row, Tally)]
+def _score_options(job: Job, opening: list[int], context: Context, rows: list[OptionScorer | Result]) -> list[Result]:
+    scorers = [row for row in rows if isinstance(row, OptionScorer)]
     try:
-        scores = iter(score_together(context.fork(), opening, tallies) if tallies else [])
+        scores = iter(score_batch(context.fork(), opening, scorers) if scorers else [])
     except PlaygroundError as error:
         if len(rows) == 1:
             return [{"error": str(error)}]
         # Only the row at fault should fail.
         return [result for row in rows for result in _score_options(job, opening, context, [row])]
-    return [job.questions[0].answer(next(scores)) if isinstance(row, Tally) else row for row in rows]
+    return [job.questions[0].answer(next(scores)) if isinstance(row, OptionScorer) else row for row in rows]
 
 
+@checked
 def score_table(
     model: Model,
     frame: "pd.DataFrame",
@@ -135,8 +135,6 @@ def score_table(
     """
     import pandas as pd
 
-    if not isinstance(frame, pd.DataFrame):
-        raise PlaygroundError(f"The table must be a pandas DataFrame, not {type(frame).__name__}.")
     job = Job.of(template, options, schema, chat=chat, prefix=prefix, end=end, max_tokens=max_tokens)
     rows = (
         ["" if cell is None or pd.isna(cell) is True else str(cell) for cell in row]

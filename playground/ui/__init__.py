@@ -1,1 +1,1 @@
-"""The Gradio page: wiring, and what a server shared by many people needs."""
+"""The Gradio page: wiring only, with a folder for each tab."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import gradio as gr
 
-from playground.ui.service import answering
+from playground.server.service import answering
 from playground.views.text import for_script
 
 QUIET: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private"}
@@ -18,7 +18,7 @@ OPTIONS_HELP = "One to a line, a comma list, or a range such as 1-10."
 
 
 def asset(name: str) -> str:
-    return files("playground.ui").joinpath("assets", name).read_text(encoding="utf-8")
+    return files("playground.ui").joinpath(name).read_text(encoding="utf-8")
 
 
 def scripted(script: str, element_id: str, functions: Iterable[Callable[[Any], Any]] = (), value: str = "") -> gr.HTML:
@@ -26,7 +26,7 @@ def scripted(script: str, element_id: str, functions: Iterable[Callable[[Any], A
     return gr.HTML(
         value,
         html_template="",
-        js_on_load=asset("mount.js") + asset(script),
+        js_on_load=asset("assets/mount.js") + asset(script),
         apply_default_css=False,
         elem_id=element_id,
         server_functions=[answering(function) for function in functions],

@@ -8,7 +8,7 @@ from importlib.resources import files
 from playground.results.saving import scores_from_dict, trace_from_dict
 from playground.results.scores import Scores
 from playground.results.trace import Trace
-from playground.ui.form import Form
+from playground.ui.generate.form import Form
 
 
 @dataclass(frozen=True)

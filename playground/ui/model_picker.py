@@ -8,8 +8,8 @@ import gradio as gr
 
 from playground.errors import PlaygroundError
 from playground.models.catalogue import LISTED_MODELS
+from playground.server.service import SIZE_MARK, Service
 from playground.ui.components import QUIET
-from playground.ui.service import SIZE_MARK, Service
 
 
 class Picker:
@@ -51,7 +51,7 @@ class Picker:
 
     async def status(self, picked: str, dtype: str, request: gr.Request) -> AsyncIterator[str]:
         try:
-            slot = self.service.slot(picked, dtype)
+            entry = self.service.request_model(picked, dtype)
         except PlaygroundError as error:
             yield _line("failed", str(error))
             return
@@ -59,10 +59,10 @@ class Picker:
         self._latest[request.session_hash] = ticket = object()
         try:
             while self._latest.get(request.session_hash) is ticket:
-                if slot.done.is_set():
-                    yield _line("failed", slot.status) if slot.failed else _line("ready", f"Loaded: {slot.status}")
+                if entry.done.is_set():
+                    yield _line("failed", entry.status) if entry.failed else _line("ready", f"Loaded: {entry.status}")
                     return
-                yield _line("loading", f"{slot.status}…")
+                yield _line("loading", f"{entry.status}…")
                 await asyncio.sleep(0.5)
         finally:
             if self._latest.get(request.session_hash) is ticket:

@@ -6,6 +6,8 @@ from functools import cache, partial
 from typing import Any
 
 import gradio as gr
+from starlette.middleware import Middleware
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
@@ -14,17 +16,16 @@ from playground.constraints.isolation import warm_up
 from playground.errors import PlaygroundError
 from playground.limits import current_limits
 from playground.models.passes import PASSES
-from playground.ui.api import add_api
-from playground.ui.batch_tab import BatchTab
-from playground.ui.choices_tab import ChoicesTab
+from playground.server.api import add_api
+from playground.server.policy import Policy
+from playground.server.service import Service
+from playground.ui.batch.tab import BatchTab
+from playground.ui.choices.tab import ChoicesTab
 from playground.ui.components import INSTANT, asset
 from playground.ui.examples import EXAMPLES, Example
-from playground.ui.form import Form
-from playground.ui.generate_tab import GenerateTab
+from playground.ui.generate.form import Form
+from playground.ui.generate.tab import GenerateTab
 from playground.ui.model_picker import Picker
-from playground.ui.policy import Policy
-from playground.ui.request_limit import request_limit
-from playground.ui.service import Service
 from playground.views.pages import plotly_script, view_script, view_style
 
 TITLE = "Decoding Playground"
@@ -64,7 +65,7 @@ def serve(model: str, host: str | None, port: int | None, public: bool, wait: bo
     PASSES.keep_to_one_thread()
     page = launch(service, host or ("0.0.0.0" if in_space else "127.0.0.1"), port)
     warm_up()
-    service.slot(model)
+    service.request_model(model)
     print(f"The {TITLE} is at {page.local_url}", flush=True)
     if wait:
         page.block_thread()
@@ -92,10 +93,11 @@ def launch(service: Service, host: str, port: int | None) -> gr.Blocks:
             state_session_capacity=200,  # each visitor, and each plain HTTP call, holds a 0.2 MB copy of the page
             theme=_theme(),
             quiet=True,
-            head=f"<style>{view_style()}{asset('page.css')}</style><script>{view_script()}{asset('page.js')}</script>",
+            head=f"<style>{view_style()}{asset('assets/page.css')}</style><script>{view_script()}{asset('assets/page.js')}</script>",
             app_kwargs={
                 "routes": [Route("/playground/plotly.js", _plotly)],
-                "middleware": [request_limit(2 * megabytes)],
+                # Gradio caps only uploaded files.
+                "middleware": [Middleware(RequestBodyLimitMiddleware, max_body_size=2 * megabytes * 10**6)],
             },
         )
     except OSError as error:

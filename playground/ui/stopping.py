@@ -5,8 +5,8 @@ from typing import Any
 
 import gradio as gr
 
+from playground.server.service import Visitor
 from playground.ui.components import INSTANT
-from playground.ui.service import Visitor
 
 
 def stoppable(stop: gr.Button) -> tuple[gr.State, Callable[[list[Any]], Any]]:

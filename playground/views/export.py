@@ -4,6 +4,7 @@ import csv
 import io
 from typing import Any
 
+from playground.constraints.kinds import kind_of
 from playground.results.spreadsheet import as_text
 from playground.results.trace import Trace
 
@@ -76,8 +77,8 @@ def _named(values: dict[str, Any], *names: str) -> str:
 def _constraint(spec: dict[str, Any] | None) -> str:
     if not spec:
         return "None"
-    switches = [name for name in ("strict", "score_enums") if spec.get(name)]
+    switches = [name for name in kind_of(spec).arguments if spec.get(name)]
     if spec["engine"] != "auto":
         switches.append("engine")
     arguments = ", ".join(filter(None, [repr(spec["source"]), _named(spec, *switches)]))
-    return f"pg.Regex({arguments})" if spec["kind"] == "regex" else f"pg.JsonSchema({arguments})"
+    return f"pg.{kind_of(spec).__name__}({arguments})"

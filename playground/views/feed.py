@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
+from playground.constraints.kinds import kind_of
 from playground.results.explanation import Explanation
 from playground.results.findings import findings, scores_notes
 from playground.results.scores import Scores
@@ -29,7 +30,9 @@ class Feed:
         if problem := graphviz_problem():
             constraints = [replace(c, automaton=None, note=f"{c.note} {problem}") for c in constraints]
         self.constraints = constraints
-        self.diagrams = [Diagram(c.automaton, c.spec["kind"] == "schema") if c.automaton else None for c in constraints]
+        self.diagrams = [
+            Diagram(c.automaton, kind_of(c.spec).writes_json) if c.automaton else None for c in constraints
+        ]
         self._drawings: list[tuple[int, set[int], set[int]]] = []  # constraint, nodes, edges
         self._place = Place()
 
@@ -69,7 +72,7 @@ class Feed:
                 f" Only this step's neighbourhood is drawn: {len(diagram.nodes) - len(nodes):,} more nodes are hidden."
             )
         if len(diagram.nodes) < diagram.states:
-            is_json = self.constraints[constraint].spec["kind"] == "schema"
+            is_json = kind_of(self.constraints[constraint].spec).writes_json
             caption += f" Runs of characters{', escapes and optional spaces' * is_json} are folded into edges."
         return {
             "type": "drawing",

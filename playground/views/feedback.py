@@ -15,9 +15,6 @@ from playground.views.text import prose, shown
 _MOST_SHOWN = 12
 _AROUND = 36
 _LONGEST_MARK = 120
-_VALID_BUT_UNWRITTEN = (
-    " The schema accepts it, but decoding writes the listed keys, in order, with at most one space between parts."
-)
 
 
 def check_data(constraint: Constraint, text: str | None) -> dict[str, Any]:
@@ -79,7 +76,7 @@ def _excerpt(source: str, span: Span) -> str:
 def samples_html(constraint: Constraint) -> str:
     samples = " ".join(
         f"<code>{html.escape(shown(text, 90)) or '(nothing)'}</code>"
-        for text in constraint.samples(3 if constraint.kind == "regex" else 2)
+        for text in constraint.samples(2 if constraint.writes_json else 3)
     )
     matches = f" Some matches: {samples}" if samples else ""
     return f'<p class="dp-muted dp-samples">{prose(constraint.engine_note)}{matches}</p>'
@@ -106,7 +103,7 @@ def mismatch(reading: Reading, text: str) -> str:
 
 def _aside(constraint: Constraint, text: str) -> str:
     try:
-        is_valid = constraint.kind == "schema" and constraint.violation(text) is None
+        is_valid = constraint.subset_note and constraint.violation(text) is None
     except WorkerLost:
         return ""
-    return _VALID_BUT_UNWRITTEN if is_valid else ""
+    return f" The {constraint.noun} accepts it, but {constraint.subset_note}." if is_valid else ""

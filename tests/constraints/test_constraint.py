@@ -5,7 +5,7 @@ import outlines
 import pytest
 
 import playground as pg
-from playground.constraints.constraint import as_constraint
+from playground.constraints.kinds import as_constraint
 
 
 @pytest.mark.parametrize(

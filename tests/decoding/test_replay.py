@@ -1,7 +1,7 @@
 import pytest
 
 import playground as pg
-from playground.decoding.replay import Moment
+from playground.decoding.replay import StepInspector
 from tests.oracles import next_logprobs
 from tests.support import END, Scripted, saying
 
@@ -48,12 +48,15 @@ def test_another_model_cannot_branch_a_run(smol):
 
 def test_the_allowed_set_can_be_searched_and_any_text_tried(smol, plain_smol):
     trace = pg.generate(smol, "A phone number?", PHONE)
-    moment = Moment.at(smol, trace, 1)
-    assert moment.search("")[0] == trace.steps[1].allowed
-    assert [c.text for c in moment.search("7")[1]] == ["7"]
+    inspector = StepInspector.at(smol, trace, 1)
+    assert inspector.search(smol.vocabulary, "")[0] == trace.steps[1].allowed
+    assert [c.text for c in inspector.search(smol.vocabulary, "7")[1]] == ["7"]
     tokens, prob = [*plain_smol[1].encode(trace.prompt), trace.steps[0].token_id], 1
     for token in plain_smol[1].encode("55-"):
         prob *= next_logprobs(plain_smol[0], tokens)[token].exp().item()
         tokens.append(token)
-    assert (moment.attempt("55-").prob, moment.attempt("55-").reason) == (pytest.approx(prob, rel=1e-3), None)
-    assert moment.attempt("5-").reason.endswith("needs a digit, and this has `-`")
+    assert (inspector.attempt(smol, "55-").prob, inspector.attempt(smol, "55-").reason) == (
+        pytest.approx(prob, rel=1e-3),
+        None,
+    )
+    assert inspector.attempt(smol, "5-").reason.endswith("needs a digit, and this has `-`")

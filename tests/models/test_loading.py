@@ -10,7 +10,7 @@ import pytest
 import transformers
 
 import playground as pg
-from playground.models.shelf import Shelf
+from playground.server.model_cache import ModelCache
 from tests import tiny
 from tests.support import Scripted
 
@@ -143,7 +143,7 @@ def test_the_shelf_loads_in_the_background_and_keeps_the_two_most_recent():
             raise pg.PlaygroundError("no such model")
         return Scripted()
 
-    shelf = Shelf(loader)
+    shelf = ModelCache(loader)
     assert not shelf.request("a").done.is_set()
     go.set()
     for name in ["a", "b", "bad", "a", "c", "a", "b"]:

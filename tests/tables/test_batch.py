@@ -143,7 +143,7 @@ def test_the_table_itself_is_refused_as_the_output(tmp_path, capsys):
 
 
 def test_a_run_killed_half_way_and_resumed_equals_an_unbroken_one(tmp_path, smol, capsys, monkeypatch):
-    monkeypatch.setattr("playground.commands.load", lambda name, dtype: smol)
+    monkeypatch.setattr("playground.cli.commands.load", lambda name, dtype: smol)
     command, out = arguments(tmp_path, SMOL, "killed.csv", 24), tmp_path / "killed.csv"
     with subprocess.Popen([sys.executable, "-m", "playground", *command]) as process:
         while process.poll() is None and not (out.exists() and out.read_bytes().count(b"\n") > 8):

@@ -94,7 +94,7 @@ def test_two_sheets_that_fit_are_ambiguous_until_one_is_named(read, tmp_path):
         ("id,review\n1,a\n2,b,c\n", "Line 3 .* 3 cells"),
         ('id,review\n1,"open\n2,b\n', "quote in the row at line 2"),
         ("review,a;review\nx,y;z\n", "ambiguous: commas and semicolons"),
-        ("review\nCafé\n".encode() + b"\xe9", "not text .* line 3"),
+        ("review\nотлично\nплохо\n".encode("cp1251"), "not text .* --encoding"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\r\x81\x8d\0\0\0", "not text"),
         (b"PK\x03\x04 broken", "damaged"),
         (b"\xd0\xcf\x11\xe0", "old or password-protected"),
@@ -105,6 +105,23 @@ def test_two_sheets_that_fit_are_ambiguous_until_one_is_named(read, tmp_path):
 def test_a_bad_file_gets_a_message_that_names_the_cause(read, content, cause):
     with pytest.raises(pg.PlaygroundError, match=cause):
         read(content)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+@pytest.mark.parametrize("cell", [":-) €5 ½", "™ €5 ½ ½", "É °C à côté “great”", "coding: cp1250 è"])
+def test_a_short_file_full_of_symbols_is_read_in_its_own_encoding(read, cell, encoding):
+    assert read(f"id,review\n0,{cell}\n".encode(encoding)).rows == [["0", cell]]
+
+
+@pytest.mark.parametrize(("cell", "encoding"), [("Łódź", "cp1250"), ("отлично", "windows-1251"), ("日本", "Shift_JIS")])
+def test_any_other_encoding_can_be_named(read, cell, encoding):
+    assert read(f"review\n{cell}\n".encode(encoding), encoding=encoding).rows == [[cell]]
+
+
+@pytest.mark.parametrize(("encoding", "cause"), [("utf-8", "not text .* line 3"), ("klingon", "no encoding called")])
+def test_an_encoding_that_does_not_fit_is_named(read, encoding, cause):
+    with pytest.raises(pg.PlaygroundError, match=cause):
+        read("review\nCafé\n".encode() + b"\xe9", encoding=encoding)
 
 
 def test_a_file_past_the_limit_is_refused(read, monkeypatch):

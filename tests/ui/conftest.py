@@ -1,23 +1,13 @@
 import os
 import shutil
-import socket
 import subprocess
 import sys
 
 import pytest
 
-from playground.models.shelf import Shelf
-from playground.ui.policy import Policy
-from playground.ui.service import Service
-from tests.support import ROOT, SMOL
+from tests.support import ROOT, SMOL, free_port
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 @pytest.fixture(scope="package")
@@ -47,23 +37,6 @@ def real_server(browser):
         survived = process.poll() is None
         process.terminate()
     assert survived
-
-
-@pytest.fixture
-def serve():
-    """Serve the page on a scripted model, and give its address."""
-    from playground.ui.page import launch
-
-    pages = []
-
-    def start(model, public=False, loader=None):
-        service = Service(Policy(public, "scripted"), Shelf(loader or (lambda name, **_: model)))
-        pages.append(launch(service, "127.0.0.1", free_port()))
-        return pages[-1].local_url
-
-    yield start
-    for page in pages:
-        page.close(verbose=False)
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 import playground as pg
 from playground.models.catalogue import DEFAULT_MODEL
 from playground.ui.examples import EXAMPLES, recording
-from playground.ui.form import Form
+from playground.ui.generate.form import Form
 
 BY_NAME = {example.name: example for example in EXAMPLES}
 

@@ -8,8 +8,8 @@ from gradio_client import Client
 from playwright.sync_api import expect
 
 import playground as pg
+from playground.server.service import MODEL_QUEUE
 from playground.ui.examples import EXAMPLES
-from playground.ui.service import MODEL_QUEUE
 from tests.support import DATA, Scripted, saying
 from tests.ui.actions import copied, download, field, output, press, run, start_run, summary, token
 

@@ -13,6 +13,7 @@ from jsonschema.exceptions import ValidationError, best_match, relevance
 from pydantic_core import from_json
 from referencing import Registry
 
+from playground.constraints.constraint import Violation
 from playground.constraints.schema.position import JsonPosition
 from playground.constraints.schema.subschemas import pointer_to
 
@@ -24,15 +25,6 @@ DRAFTS: dict[str, Any] = {
     "draft-06": jsonschema.Draft6Validator,
     "draft-04": jsonschema.Draft4Validator,
 }
-
-
-@dataclass(frozen=True)
-class Violation:
-    """`where` points into the value, and `keyword` names the rule that it breaks."""
-
-    message: str
-    where: str = ""
-    keyword: str | None = None
 
 
 @dataclass(frozen=True)

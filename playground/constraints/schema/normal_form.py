@@ -12,8 +12,8 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import specification_with
 
-from playground.constraints.grammar import anchored
-from playground.constraints.schema import presence
+from playground.constraints.engines.llguidance import anchored
+from playground.constraints.schema import required_keys
 from playground.constraints.schema.document import DRAFTS, Document
 from playground.constraints.schema.fields import Field, ordinary_field
 from playground.constraints.schema.numbers import BOUNDS
@@ -104,16 +104,16 @@ class NormalForm:
         if branches := each("anyOf"):
             parts.append({AT: pointer, "anyOf": branches})
         if branches := each("oneOf"):
-            rule = presence.exactly_one(branches)
+            rule = required_keys.exactly_one(branches)
             parts.append(rewritten("oneOf", rule) if rule else {AT: pointer, "oneOf": branches})
-        if "not" in given and (rule := presence.negated(self.node(given["not"], resolver))):
+        if "not" in given and (rule := required_keys.negated(self.node(given["not"], resolver))):
             parts.append(rewritten("not", rule))
         elif "not" in given:
             self.problems.append(unenforced("not", pointer))
         for keyword in _DEPENDENT:
             for name, needs in given.get(keyword, {}).items():
                 consequence = {"required": needs} if isinstance(needs, list) else self.node(needs, resolver)
-                parts.append(rewritten(keyword, presence.depending_on(name, consequence)))
+                parts.append(rewritten(keyword, required_keys.depending_on(name, consequence)))
         return parts
 
     def reference(self, address: Any, pointer: str, resolver: Any) -> Node:

@@ -22,6 +22,10 @@ class JsonPosition:
     def pointer(self) -> str:
         return pointer_to("", *(self.path[:-1] if self.mode in ("key", "in_key") else self.path))
 
+    @property
+    def in_quotes(self) -> bool:
+        return self.mode in ("in_key", "in_string")
+
     def starts_value(self, byte: int) -> bool:
         return self.mode == "value" and byte not in b" \t\r\n]"
 
@@ -32,7 +36,7 @@ class JsonPosition:
         return position
 
     def _step(self, byte: bytes) -> "JsonPosition":
-        if self.mode in ("in_key", "in_string"):
+        if self.in_quotes:
             if byte != b'"' or self.escaped:
                 key = self.key + byte if self.mode == "in_key" else b""
                 return replace(self, key=key, escaped=byte == b"\\" and not self.escaped)

@@ -5,7 +5,7 @@ from decimal import Decimal
 from functools import lru_cache
 from itertools import accumulate
 
-from playground.constraints.grammar import grammar_error, read_text, schema_grammar
+from playground.constraints.engines.llguidance import grammar_error, read_text, schema_grammar
 from playground.constraints.schema.numbers import BOUNDS, bounds_of, is_between
 from playground.constraints.schema.problems import Problem
 from playground.constraints.schema.subschemas import AT, Node, subschemas

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from playground.constraints.grammar import grammar_error, schema_grammar
+from playground.constraints.engines.llguidance import grammar_error, schema_grammar
 from playground.constraints.schema.normal_form import unenforced
 from playground.constraints.schema.problems import Problem
 from playground.constraints.schema.subschemas import AT, STANDS_FOR, Node, subschemas

@@ -7,8 +7,8 @@ ones), but never one that the schema rejects.
 import json
 from typing import Any
 
-from playground.constraints.compiled import Unsuitable
 from playground.constraints.expression import EMPTY, NOTHING, Expression, choice, literal, optional, repeat, sequence
+from playground.constraints.language import Unsuitable
 from playground.constraints.schema import numbers, strings
 from playground.constraints.schema.subschemas import AT, Node, is_false, keywords_of
 

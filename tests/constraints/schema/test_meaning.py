@@ -141,11 +141,11 @@ def test_no_number_that_is_read_as_an_exclusive_bound_can_be_written():
 )
 def test_a_gap_in_one_of_llguidances_ranges_is_named(bounds, lost):
     schema = {"type": "number", **bounds}
-    constraint = pg.JsonSchema(schema, engine="llguidance")
+    constraint = pg.JsonSchema({"anyOf": [schema, {"type": "array"}]})  # any array takes a stack
     warnings = [d.message for d in constraint.quick_diagnostics if d.severity == "warning"]
     assert [f"`{lost}`" in message for message in warnings] == ([True] if lost else [])
     assert constraint.matches(lost or "0.50") == (not lost)
-    assert pg.JsonSchema(schema).matches(lost or "0.50")
+    assert all(pg.JsonSchema(schema, engine=engine).matches(lost or "0.50") for engine in ("outlines", "llguidance"))
 
 
 @pytest.mark.parametrize("case", read_cases("schema_cases.jsonl"), ids=lambda case: case["id"])

@@ -1,0 +1,131 @@
+"""The `playground` command's arguments. With no subcommand it serves the page; commands.py does the rest."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from playground import __version__
+from playground.cli import commands
+from playground.decoding.settings import DEFAULT_MAX_TOKENS
+from playground.errors import PlaygroundError
+from playground.models.catalogue import DEFAULT_MODEL
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    if not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        return int(options.command(options))
+    except PlaygroundError as error:
+        commands.print_error(error, getattr(options, "json", False))
+        return 1
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        return 141
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="playground",
+        description="See what a regex or JSON schema does to a language model. With no command, serve the page.",
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    parser.add_argument(
+        "--model", default=DEFAULT_MODEL, help="a Hub id, a folder or a .gguf file (default: %(default)s)"
+    )
+    parser.add_argument("--host", help="the address to listen on (default: 127.0.0.1)")
+    parser.add_argument("--port", type=_port, help="default: 7860, or the next that is free")
+    parser.add_argument("--public", action="store_true", help="take only the listed models, and cap each request")
+    parser.set_defaults(command=commands.serve)
+    subcommands = parser.add_subparsers(title="commands", metavar="COMMAND")
+
+    def add(command: commands.Command, summary: str, uses_model: bool = True) -> argparse.ArgumentParser:
+        subparser = subcommands.add_parser(command.__name__, help=summary, description=summary.capitalize() + ".")
+        subparser.set_defaults(command=command)
+        subparser.add_argument("--json", action="store_true", help="print the result as JSON")
+        subparser.add_argument("--encoding", help="of the files to read, if not UTF-8, UTF-16 or Windows-1252")
+        if uses_model:
+            subparser.add_argument(
+                "--model",
+                default=argparse.SUPPRESS,
+                help=f"a Hub id, a folder or a .gguf file (default: {DEFAULT_MODEL})",
+            )
+            subparser.add_argument("--dtype", help="float32 (default), bfloat16 or float16")
+            subparser.add_argument(
+                "--prefix", default="", help=r"text that the answer starts with, as typed (a newline in bash is $'\n')"
+            )
+            subparser.add_argument(
+                "--no-chat", dest="chat", action="store_const", const=False, help="leave out the chat template"
+            )
+        return subparser
+
+    _generate_arguments(add(commands.generate, "generate under a constraint"))
+    choices = add(commands.choices, "give the probability of each option")
+    choices.add_argument("prompt")
+    _options_arguments(choices, required=True)
+    check = add(commands.check, "find the problems in a regex or schema, with no model", uses_model=False)
+    check.add_argument("pattern", nargs="?", help="a regex")
+    _constraint_arguments(check)
+    check.add_argument("--text", help="a string to test; the exit status is 1 if it doesn't match")
+    _score_arguments(add(commands.score, "score every row of a table; the same command resumes"))
+    return parser
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) < 65536:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a port from 1 to 65535")
+    return int(text)
+
+
+def _constraint_arguments(parser: argparse.ArgumentParser) -> None:
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument("--regex", help="a pattern in Python's re")
+    either.add_argument("--schema", help="a JSON schema: a file, or its text")
+    parser.add_argument("--strict", action="store_true", help="write every listed property and no other")
+
+
+def _options_arguments(parser: argparse.ArgumentParser, required: bool) -> None:
+    parser.add_argument(
+        "--options",
+        nargs="+",
+        required=required,
+        metavar="OPTION",
+        help="the options, or one comma list or range such as 1-10",
+    )
+    parser.add_argument(
+        "--end", choices=["boundary", "eos", "none"], default="boundary", help="what must follow an option"
+    )
+
+
+def _generate_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("prompt")
+    _constraint_arguments(parser)
+    parser.add_argument("--max-tokens", type=int, default=DEFAULT_MAX_TOKENS, help="default: %(default)s")
+    parser.add_argument("--temperature", type=float, default=0, help="default: 0, which is greedy")
+    parser.add_argument("--top-p", type=float, default=1)
+    parser.add_argument("--seed", type=int)
+    parser.add_argument(
+        "--tries", type=int, default=0, help="how often to write the continuation when the model would stop"
+    )
+    parser.add_argument("--continuation", default=" But wait,", help="default: %(default)r")
+    parser.add_argument("--finish-in-budget", action="store_true", help="mask tokens that leave too few to finish")
+    parser.add_argument("--out", help="also save the run, as .json or .html")
+
+
+def _score_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", help="CSV, TSV, xlsx or JSON Lines")
+    parser.add_argument("--template", required=True, help="a prompt with {column} fields: its text, or a file")
+    _options_arguments(parser, required=False)
+    parser.add_argument("--schema", help="instead of options, a schema with probability fields: a file, or its text")
+    parser.add_argument("--max-tokens", type=int, default=DEFAULT_MAX_TOKENS, help="per row, with a schema")
+    parser.add_argument("--out", required=True, help="the CSV file to write")
+    parser.add_argument("--labels", metavar="COLUMN", help="a column of true labels to compare with")
+    parser.add_argument("--sheet", help="the sheet of a workbook that has several")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="score on this Dask cluster")

@@ -1,0 +1,74 @@
+"""One text's place under a constraint: the engine's guide, and what has been written."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from playground.constraints.charsets import visible
+from playground.constraints.guide import Guide, Tokens
+
+_RECENT = 16
+
+
+@dataclass
+class Cursor:
+    """`noun` names the constraint, and is None for free text. A kind that knows more of its texts adds to this."""
+
+    guide: Guide
+    vocabulary: Tokens
+    noun: str | None
+    written: bytes = b""
+
+    def advance(self, token: int) -> None:
+        self.guide.advance(token)
+        self._note(self.vocabulary.tokens[token])
+
+    def skip(self, data: bytes) -> None:
+        """Move past allowed text that is not one token."""
+        self.guide.skip(data)
+        self._note(data)
+
+    def _note(self, data: bytes) -> None:
+        self.written += data
+
+    def fork(self) -> Self:
+        return replace(self, guide=self.guide.fork())
+
+    @property
+    def only_end_is_left(self) -> bool:
+        return self.guide.is_complete and np.count_nonzero(self.guide.allowed()) == len(self.vocabulary.end_ids)
+
+    @property
+    def pointer(self) -> str | None:
+        """The place in a document that the text has reached."""
+        return None
+
+    def likely_next(self) -> bytes:
+        """A guess at the text to come, for a draft. A wrong one costs only time."""
+        return self.guide.forced()
+
+    def without_layout(self, data: bytes) -> bytes:
+        """These next bytes, less any white space that means nothing."""
+        return data
+
+    def objection(self, data: bytes) -> str | None:
+        """Why these bytes can't come next, in words, or None. No bytes stand for the end of the text."""
+        reading = self.guide.read(data)
+        if reading.accepted == len(data) and (data or reading.complete):
+            return None
+        before = (self.written[-4 * _RECENT :] + data[: reading.accepted]).decode(errors="ignore")
+        place = f"after `{'…' * (len(before) > _RECENT)}{_shown(before[-_RECENT:])}`" if before else "at the start"
+        needs = f"{place} the {self.noun or 'text'} needs {reading.expected}"
+        if not data:
+            return f"{needs}, so the text can't end yet"
+        start = reading.accepted
+        while start and data[start] & 0xC0 == 0x80:  # back to the first byte of the character
+            start -= 1
+        found = data[start:].decode(errors="replace")[0]
+        names = {" ": "a space", "\n": "a newline", "\ufffd": "part of another character"}
+        return f"{needs}, and this has {names.get(found, f'`{_shown(found)}`')}"
+
+
+def _shown(text: str) -> str:
+    return visible(text).replace("`", "ˋ")

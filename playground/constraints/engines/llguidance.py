@@ -1,0 +1,231 @@
+"""The llguidance engine, for what no finite table holds. It has a parser with a stack, and no states to draw."""
+
+import json
+import random
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, ClassVar, Self
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from llguidance import LLMatcher, LLParserLimits, LLTokenizer, TokenizerWrapper
+
+from playground.constraints import charsets
+from playground.constraints.expression import NOTHING, Chars, Expression, repeat, to_rust
+from playground.constraints.guide import Mask, Reading, Tokens, in_words
+from playground.constraints.isolation import WorkerLost, isolated
+from playground.constraints.language import Language, Lark, Unsuitable
+from playground.constraints.regex.edges import InnerAssertion, clauses
+from playground.errors import PlaygroundError
+from playground.limits import Limits
+
+# Left on, forcing narrows the mask to one spelling of fixed text, and the two engines would allow different tokens.
+_HEADER = '%llguidance {"no_forcing": true}\n'
+_LIMITS = LLParserLimits(verbose_errors=False, initial_lexer_fuel=20_000_000, step_lexer_fuel=5_000_000)
+_JSON_OPTIONS = {"whitespace_pattern": " ?", "json_allow_general_unicode_escapes": True}
+
+
+@dataclass(frozen=True)
+class LlguidanceEngine:
+    name: ClassVar[str] = "llguidance"
+    automaton: ClassVar[None] = None
+    grammar: str
+    limits: Limits
+
+    @classmethod
+    def compile(cls, language: Language, limits: Limits) -> Self:
+        grammar = language.form.text if isinstance(language.form, Lark) else _one_terminal(language.form)
+        reason, is_unsatisfiable, remark = (grammar_error(grammar) or "").partition("Unsatisfiable schema")
+        if reason and not is_unsatisfiable:
+            raise Unsuitable(reason)
+        if is_unsatisfiable or not ((matcher := _byte_matcher(grammar)).is_accepting() or _next_bytes(matcher)):
+            raise language.if_empty(remark)
+        return cls(grammar, limits)
+
+    def guide(self, vocabulary: Tokens) -> "LlguidanceGuide":
+        return LlguidanceGuide.start(self.grammar, vocabulary)
+
+    def read(self, text: str) -> Reading:
+        data = text.encode(errors="surrogatepass")
+        try:
+            reading = isolated(read_text, self.grammar, data, limits=self.limits)
+        except WorkerLost as lost:
+            raise PlaygroundError(f"Checking the text {lost}.") from None
+        return replace(reading, accepted=len(data[: reading.accepted].decode(errors="ignore")))
+
+    def samples(self, rng: random.Random, count: int) -> list[str]:
+        try:
+            return isolated(_sample_texts, self.grammar, rng, count, limits=self.limits)
+        except WorkerLost:
+            return []
+
+    def distances(self, vocabulary: Tokens, end_is_dropped: bool) -> None:
+        return None
+
+    def note(self, refusal: str) -> str:
+        return f"Runs on llguidance, with no machine to draw: {refusal or 'that engine was asked for'}."
+
+
+def _one_terminal(expression: Expression) -> str:
+    """A regular language as one lexeme, which leaves nothing for the greedy lexer or a JSON dialect to change."""
+
+    def terminal(part: Expression) -> str:
+        return f"/(?:{to_rust(part)})/"
+
+    try:
+        alternatives = [
+            " & ".join([*map(terminal, clause.required), *(f"~{terminal(part)}" for part in clause.forbidden)])
+            for clause in clauses(expression)
+        ]
+    except InnerAssertion as error:
+        raise Unsuitable("it follows anchors and lookaheads only at a pattern's edges", error.span) from None
+    return f"{_HEADER}start: TEXT\nTEXT: " + " | ".join(f"({each})" for each in alternatives or [terminal(NOTHING)])
+
+
+def schema_grammar(schema: dict[str, Any]) -> str:
+    """`schema` is in normal form, where a `pattern` is an expression."""
+    return f"{_HEADER}start: %json " + json.dumps(
+        {**schema, "x-guidance": _JSON_OPTIONS}, default=anchored, skipkeys=True
+    )
+
+
+def anchored(expression: Expression) -> str:
+    return f"^(?:{to_rust(expression)})$"
+
+
+def spelled_with(grammar: str, usable_bytes: bytes) -> str:
+    """A regex grammar, less the ASCII characters that no token holds, so that decoding never heads for one."""
+    missing = charsets.of("".join(chr(byte) for byte in range(0x80) if byte not in usable_bytes))
+    if not missing or "\nstart: TEXT\n" not in grammar:
+        return grammar
+    spellable = to_rust(repeat(Chars(charsets.complement(missing))))
+    return grammar.replace("\nstart: TEXT\n", f"\nstart: SPELLED\nSPELLED: TEXT & /{spellable}/\n")
+
+
+def grammar_error(grammar: str) -> str | None:
+    """llguidance raises nothing on a bad grammar, so it has to be asked."""
+    matcher = _byte_matcher(grammar)
+    return re.sub(r"^at \S+ (failed to compile JSON schema: )?", "", matcher.get_error()).split("\n")[0][:160] or None
+
+
+def read_text(grammar: str, data: bytes) -> Reading:
+    return _read(_byte_matcher(grammar), data)
+
+
+def _sample_texts(grammar: str, rng: random.Random, count: int) -> list[str]:
+    start = _byte_matcher(grammar)
+    return [text for _ in range(2 * count) if (text := _random_walk(start.deep_copy(), rng)) is not None]
+
+
+def _random_walk(matcher: LLMatcher, rng: random.Random, longest: int = 400) -> str | None:
+    """A text that the matcher accepts, or None if the walk finds no end. Closing marks grow ever likelier."""
+    data = bytearray()
+    while len(data) < longest and not (matcher.is_accepting() and (matcher.is_stopped() or rng.random() < 0.3)):
+        if not (options := _next_bytes(matcher)):
+            return None
+        closing = 10 + len(data) / 2
+        weights = [
+            closing if b in b'"]}' else 5 if b in b",:" else 1 if bytes([b]).isalnum() else 0.01 for b in options
+        ]
+        data += bytes(rng.choices(options, weights))
+        matcher.consume_token(data[-1])
+    return data.decode() if matcher.is_accepting() else None
+
+
+class _Adapter:
+    """A vocabulary in the shape that llguidance loads."""
+
+    bos_token_id = None
+
+    def __init__(self, tokens: list[bytes], end_id: int) -> None:
+        self.tokens = [token or b"\xff<special %d>" % number for number, token in enumerate(tokens)]
+        self.special_token_ids = [number for number, token in enumerate(tokens) if not token]
+        self.eos_token_id = end_id
+        self._single = {token[0]: number for number, token in enumerate(tokens) if len(token) == 1}
+
+    def __call__(self, data: bytes) -> list[int]:
+        return [self._single[byte] for byte in data if byte in self._single]
+
+
+@cache
+def _byte_tokenizer() -> LLTokenizer:
+    return LLTokenizer(TokenizerWrapper(_Adapter([bytes([b]) for b in range(0xFF)] + [b""], 0xFF)), slices=[])
+
+
+def _byte_matcher(grammar: str) -> LLMatcher:
+    return LLMatcher(_byte_tokenizer(), grammar, log_level=0, limits=_LIMITS)
+
+
+def _next_bytes(matcher: LLMatcher) -> list[int]:
+    return [byte for byte, allowed in enumerate(matcher.compute_logit_bias()[:0xFF]) if allowed]
+
+
+def _read(matcher: LLMatcher, data: bytes) -> Reading:
+    accepted = matcher.try_consume_tokens(list(data))
+    complete, options = matcher.is_accepting(), _next_bytes(matcher)
+    chars = charsets.of(bytes(byte for byte in options if byte < 0x80).decode())
+    if options and options[-1] >= 0x80:
+        chars = charsets.from_ranges([*chars, (0x80, 0x10FFFF)])
+    return Reading(accepted, complete, in_words(chars, charsets.notation(chars), complete))
+
+
+_tokenizers: WeakKeyDictionary[Tokens, tuple[LLTokenizer, bytes]] = WeakKeyDictionary()
+
+
+@dataclass
+class LlguidanceGuide:
+    """Two matchers in step: one over the model's tokens for masks, one over single bytes for trying text."""
+
+    tokens: Sequence[bytes]
+    end_ids: list[int]
+    by_token: LLMatcher
+    by_byte: LLMatcher
+
+    @classmethod
+    def start(cls, grammar: str, vocabulary: Tokens) -> "LlguidanceGuide":
+        if vocabulary not in _tokenizers:
+            adapter = _Adapter(list(vocabulary.tokens), vocabulary.end_ids[0])
+            _tokenizers[vocabulary] = LLTokenizer(TokenizerWrapper(adapter)), bytes(set(b"".join(vocabulary.tokens)))
+        tokenizer, used_bytes = _tokenizers[vocabulary]
+        by_token = LLMatcher(tokenizer, spelled_with(grammar, used_bytes), log_level=0, limits=_LIMITS)
+        return cls(vocabulary.tokens, list(vocabulary.end_ids), by_token, _byte_matcher(grammar))
+
+    @property
+    def is_complete(self) -> bool:
+        return self.by_byte.is_accepting()
+
+    def allowed(self) -> Mask:
+        mask = np.frombuffer(self.by_token.compute_logit_bias(), dtype=np.uint8)[: len(self.tokens)] > 0
+        if self.by_token.is_error() and "TooComplex" in self.by_token.stop_reason():
+            raise PlaygroundError("This constraint is too complex for llguidance to mask at this point. Simplify it.")
+        mask[self.end_ids] = self.is_complete
+        return mask
+
+    def advance(self, token: int) -> None:
+        if token not in self.end_ids:
+            self.by_token.consume_token(token)
+            self.by_byte.consume_tokens(list(self.tokens[token]))
+
+    def skip(self, data: bytes) -> None:
+        ids = {token: number for number, token in enumerate(self.tokens)}
+        while data:
+            length = next((n for n in range(min(len(data), 64), 0, -1) if data[:n] in ids), 0)
+            if not length:
+                raise PlaygroundError(f"The model has no token for the byte {data[0]:#04x}.")
+            self.advance(ids[data[:length]])
+            data = data[length:]
+
+    def forced(self, after: bytes = b"") -> bytes:
+        matcher = self.by_byte.deep_copy()
+        return matcher.compute_ff_bytes() if matcher.try_consume_tokens(list(after)) == len(after) else b""
+
+    def read(self, data: bytes) -> Reading:
+        return _read(self.by_byte.deep_copy(), data)
+
+    def path(self, text: str) -> tuple[int, ...]:
+        return ()
+
+    def fork(self) -> "LlguidanceGuide":
+        return LlguidanceGuide(self.tokens, self.end_ids, self.by_token.deep_copy(), self.by_byte.deep_copy())

@@ -1,0 +1,60 @@
+"""The kinds of constraint, and the ways to get one: from its saved form, or from whatever a caller passed."""
+
+import re
+import reprlib
+from functools import cache
+from typing import Any
+
+from playground.constraints.constraint import Constraint
+from playground.constraints.cursor import Cursor
+from playground.constraints.engines.automaton.automaton import Automaton
+from playground.constraints.engines.automaton.engine import AutomatonEngine
+from playground.constraints.expression import ANY_TEXT
+from playground.constraints.guide import Tokens
+from playground.constraints.regex.kind import Regex
+from playground.constraints.schema.kind import JsonSchema
+from playground.errors import PlaygroundError
+
+KINDS: dict[str, type[Constraint]] = {Regex.kind: Regex, JsonSchema.kind: JsonSchema}
+
+
+def kind_of(saved: dict[str, Any]) -> type[Constraint]:
+    if saved["kind"] not in KINDS:
+        raise PlaygroundError(f"This version knows no constraint of the kind {reprlib.repr(saved['kind'])}.")
+    return KINDS[saved["kind"]]
+
+
+def as_constraint(value: Any) -> Constraint | None:
+    """Take a constraint as it is, and convert a compiled pattern, a schema, or a type or term that Outlines accepts."""
+    if value is None or isinstance(value, Constraint):
+        return value
+    if isinstance(value, re.Pattern):
+        return Regex(value)
+    if isinstance(value, dict) or (isinstance(value, type) and hasattr(value, "model_json_schema")):
+        return JsonSchema(value)
+    if value is dict:
+        return JsonSchema({"type": "object"})
+    if isinstance(value, str):
+        raise PlaygroundError("A string could be either kind of constraint. Wrap it in Regex(...) or JsonSchema(...).")
+    from outlines.types import dsl
+
+    try:
+        term = dsl.python_types_to_terms(value)
+        is_schema = isinstance(term, dsl.JsonSchema)
+        text = term.schema if is_schema else term.pattern if isinstance(term, dsl.Regex) else dsl.to_regex(term)
+    except Exception:  # Outlines inspects whatever it is given, and may raise anything
+        message = f"constraint must be a Regex, a JsonSchema or a Python type, not {reprlib.repr(value)}."
+        raise PlaygroundError(message) from None
+    return JsonSchema(text) if is_schema else Regex(text)
+
+
+def start_cursor(constraint: Constraint | None, vocabulary: Tokens) -> Cursor:
+    """With no constraint, the guide still keeps the text valid UTF-8."""
+    if constraint is None:
+        return Cursor(_any_text().guide(vocabulary), vocabulary, None)
+    return constraint.cursor_type(constraint.guide(vocabulary), vocabulary, constraint.noun)
+
+
+@cache
+def _any_text() -> AutomatonEngine:
+    return AutomatonEngine(Automaton.of(ANY_TEXT, max_states=1))

@@ -1,0 +1,97 @@
+"""`JsonSchema`, the kind of constraint that a schema makes."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from playground.arguments import checked
+from playground.constraints.constraint import Constraint, Violation
+from playground.constraints.guide import Reading
+from playground.constraints.isolation import WorkerLost
+from playground.constraints.schema import layout
+from playground.constraints.schema.cursor import JsonCursor
+from playground.constraints.schema.document import Document, parse_json
+from playground.constraints.schema.portability import schema_portability
+from playground.constraints.schema.source import SchemaSource
+from playground.errors import ConstraintError, Diagnostic, Span
+from playground.limits import past_limit
+
+
+class JsonSchema(Constraint):
+    """A JSON Schema, given as a dict, a boolean, text or a Pydantic class.
+
+    `strict` writes every listed property and no other. `score_enums` scores each enum and boolean as if it were a
+    probability field.
+    """
+
+    kind = noun = "schema"
+    arguments = ("strict", "score_enums")
+    cursor_type, writes_json = JsonCursor, True
+    subset_note = "decoding writes the listed keys, in order, with at most one space between parts"
+    _document: Document
+
+    @checked
+    def __init__(self, schema: Any, strict: bool = False, engine: str = "auto", *, score_enums: bool = False) -> None:
+        self.strict, self.score_enums, self._typed = bool(strict), bool(score_enums), isinstance(schema, str)
+        try:
+            super().__init__(SchemaSource(_schema_text(schema), self.strict, self.score_enums), engine)
+        except ConstraintError as error:
+            raise ConstraintError(self._with_spans_if_typed(error.diagnostics)) from None
+        self._document, self.fields = self._compiled.details
+        self.schema = self._document.schema
+        """The schema in standard form: wrappers are off, and probability fields are plain enums."""
+
+    @cached_property
+    def quick_diagnostics(self) -> tuple[Diagnostic, ...]:
+        return self._with_spans_if_typed(super().quick_diagnostics)
+
+    def _with_spans_if_typed(self, diagnostics: tuple[Diagnostic, ...]) -> tuple[Diagnostic, ...]:
+        return diagnostics if self._typed else tuple(replace(d, span=None) for d in diagnostics)
+
+    def violation(self, text: str) -> Violation | None:
+        return self._isolated(self._document.violation, text)
+
+    def violation_so_far(self, text: str) -> Violation | None:
+        return self._isolated(self._document.violation_so_far, text)
+
+    def offset_of(self, violation: Violation, text: str) -> int | None:
+        return layout.offset_of(text, violation.where)
+
+    def read_syntax(self, text: str) -> Reading:
+        return layout.read_any_layout(text, JsonSchema(True).read)
+
+    def value_of(self, text: str) -> Any:
+        try:
+            return parse_json(text)
+        except (OverflowError, RecursionError) as error:  # a number too large, or nesting too deep
+            raise ValueError(error) from None
+
+    def shown_in(self, prompt: str) -> str:
+        """A mask tells the model nothing in advance, so it does better when the prompt shows the schema too."""
+        schema = json.dumps(self.schema, ensure_ascii=False)
+        return f"{prompt}\n\nAnswer with JSON that follows this schema:\n{schema}\n"
+
+    def spans_in(self, prose: str) -> Iterator[Span]:
+        return layout.outermost_values(prose)
+
+    def _portability(self) -> list[Diagnostic]:
+        try:
+            return self._isolated(schema_portability, self.schema)
+        except WorkerLost as lost:
+            return [Diagnostic("hint", f"Outlines as shipped {lost} on this schema.", pointer="")]
+
+
+def _schema_text(schema: Any) -> str:
+    if isinstance(schema, str):
+        return schema
+    try:
+        if isinstance(schema, type) and hasattr(schema, "model_json_schema"):
+            schema = schema.model_json_schema()
+        return json.dumps(schema, ensure_ascii=False, allow_nan=False)
+    except RecursionError:
+        message = past_limit("The schema has too many levels", "schema_depth")
+    except (TypeError, ValueError, AttributeError, RuntimeError) as error:
+        message = f"A schema must be JSON data, JSON text or a Pydantic class: {error}."
+    raise ConstraintError([Diagnostic("error", message, pointer="")])

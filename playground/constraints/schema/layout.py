@@ -1,0 +1,65 @@
+"""Find the way in JSON that someone else wrote, with any white space in it and any prose around it."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from playground.constraints.guide import Reading
+from playground.constraints.schema.position import JsonPosition
+from playground.errors import Span
+
+_STRING_OR_SPACE = re.compile(r'("(?:\\.|[^"\\])*+(?:"|\\?\Z))|[ \t\r\n]+', re.DOTALL)
+_OPENING = re.compile(r"[{\[]")
+_MOST_GUESSES = 8
+
+
+def read_any_layout(text: str, read_compact: Callable[[str], Reading]) -> Reading:
+    """How far the text is the start of some JSON document, and what should come there."""
+    kept = _outside_white_space(text)
+    # llguidance refuses a few characters and escapes that JSON allows in a string, so they are swapped for others.
+    plain = re.sub(
+        r"\\u[dD][89a-fA-F]|\\[\\/]|\x7f",
+        lambda m: {4: r"\u00", 2: r"\n", 1: "x"}[len(m[0])],
+        "".join(text[i] for i in kept),
+    )
+    reading = read_compact(plain)
+    if reading.accepted < len(kept):
+        return replace(reading, accepted=kept[reading.accepted])
+    return replace(reading, accepted=len(text), inside="a string" * JsonPosition().after(text.encode()).in_quotes)
+
+
+def _outside_white_space(text: str) -> list[int]:
+    """The offsets that are left when white space between JSON's parts is dropped, bar one space between two words."""
+    dropped: set[int] = set()
+    for found in _STRING_OR_SPACE.finditer(text):
+        if not found[1]:
+            start, end = found.span()
+            dropped.update(range(start + (text[start - 1 : start].isalnum() and text[end : end + 1].isalnum()), end))
+    return [offset for offset in range(len(text)) if offset not in dropped]
+
+
+def offset_of(text: str, pointer: str) -> int | None:
+    position, data = JsonPosition(), text.encode()
+    for offset, byte in enumerate(data):
+        if position.starts_value(byte) and position.pointer == pointer:
+            return len(data[:offset].decode())
+        position = position.after(data[offset : offset + 1])
+    return None
+
+
+def outermost_values(prose: str) -> Iterator[Span]:
+    """Never a part of a broken document, which is no answer wrapped in prose."""
+    end = 0
+    for _ in range(_MOST_GUESSES):
+        if (opening := _OPENING.search(prose, end)) is None:
+            return
+        try:
+            end = json.JSONDecoder().raw_decode(prose, opening.start())[1]
+            yield opening.start(), end
+        except json.JSONDecodeError as error:
+            if error.pos > opening.start() + 2:
+                return
+            end = opening.end()
+        except (ValueError, RecursionError):
+            return

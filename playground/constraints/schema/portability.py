@@ -1,0 +1,48 @@
+"""What would go wrong if the same schema were handed to Outlines as shipped. This runs in the worker process."""
+
+import copy
+import json
+from typing import Any
+
+from outlines_core.json_schema import build_regex_from_schema
+
+from playground.constraints.schema.subschemas import subschemas
+from playground.errors import Diagnostic
+
+_MOST_TRIALS = 200
+_ALWAYS_LIMITING = {
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "maxLength", "pattern", "format"),
+    *("maxItems", "contains", "maxProperties", "patternProperties", "propertyNames", "not", "if"),
+    *("dependencies", "dependentRequired", "dependentSchemas"),
+}
+_LIMITING_IF_SET = {"minLength", "minItems", "minProperties", "uniqueItems"}
+
+
+def schema_portability(schema: Any) -> list[Diagnostic]:
+    """A keyword is ignored if Outlines builds the same regex without it."""
+    schema = copy.deepcopy(schema)
+    if (regex := _stock_regex(schema)) is None:
+        return [Diagnostic("hint", "Outlines as shipped refuses this schema, though it runs here.", pointer="")]
+    trials = [
+        (pointer, node, keyword)
+        for pointer, node in subschemas(schema)
+        for keyword, value in node.items()
+        if keyword in _ALWAYS_LIMITING or (keyword in _LIMITING_IF_SET and value)
+    ]
+    ignored: dict[str, str] = {}
+    for pointer, node, keyword in trials[:_MOST_TRIALS]:
+        value = node.pop(keyword)
+        if _stock_regex(schema) == regex:
+            ignored.setdefault(keyword, f"{pointer}/{keyword}")
+        node[keyword] = value
+    if not ignored:
+        return []
+    message = f"Outlines as shipped would ignore {', '.join(f'`{keyword}`' for keyword in ignored)} in this schema."
+    return [Diagnostic("hint", message, pointer=next(iter(ignored.values())))]
+
+
+def _stock_regex(schema: Any) -> str | None:
+    try:
+        return str(build_regex_from_schema(json.dumps(schema)))
+    except (ValueError, TypeError):
+        return None

@@ -1,0 +1,51 @@
+"""All that is settled before the first token: the prompt, the texts to inject, and how many tokens each part gets."""
+
+import secrets
+from dataclasses import replace
+
+from playground.decoding.budget import budgets
+from playground.decoding.settings import DEFAULT_MAX_TOKENS, Settings, Thinking
+from playground.errors import PlaygroundError
+from playground.models.prompt import as_messages, render_prompt
+from playground.models.protocol import Model
+
+
+class Plan:
+    """It never changes, so a sequence's forks share it."""
+
+    def __init__(self, model: Model, settings: Settings) -> None:
+        if settings.temperature and settings.seed is None:
+            settings = replace(settings, seed=secrets.randbelow(10**9))
+        if not isinstance(settings.prompt, str):
+            settings = replace(settings, prompt=as_messages(settings.prompt))
+        self.model, self.vocabulary, self.settings = model, model.vocabulary, settings
+        self.prompt = render_prompt(
+            model.tokenizer, settings.prompt, settings.chat, settings.prefix, bool(settings.thinking)
+        )
+        self.prompt_tokens = self.prompt.tokens(model)
+        self.constraints = list(dict.fromkeys(filter(None, map(settings.constraint_of, (0, settings.tries)))))
+
+        thinking = settings.thinking or Thinking(max_tokens=0, answer_prefix="")
+        self.injection = self._spell(settings.continuation.text if settings.continuation and settings.tries else "")
+        self.answer_prefix = self._spell(thinking.answer_prefix)
+        special = [token for token, name in self.vocabulary.specials.items() if name == thinking.end]
+        self.marker = tuple(special[:1]) or self._spell(thinking.end or "")
+
+        taken, length = len(self.prompt_tokens) + len(self.answer_prefix) + len(self.marker), model.context_length
+        free, wanted = length - taken, thinking.max_tokens + settings.max_tokens
+        if free < 1 or max(thinking.max_tokens, settings.max_tokens) > max(length, DEFAULT_MAX_TOKENS):
+            raise PlaygroundError(
+                f"The prompt ({taken:,} tokens) and max_tokens ({wanted:,}) don't fit in the model's context, "
+                f"which holds {length:,} for both together."
+            )
+        self.thinking_tokens = min(thinking.max_tokens, max(free // 2, free - settings.max_tokens))
+        self.max_tokens = min(settings.max_tokens, free - self.thinking_tokens)
+        self.is_short_of_context = wanted > free
+        self.budgets = (
+            budgets(settings, self.vocabulary, len(self.injection), self.max_tokens)
+            if settings.finish_in_budget
+            else ()
+        )
+
+    def _spell(self, text: str) -> tuple[int, ...]:
+        return tuple(self.vocabulary.spell(text.encode())) if text else ()

@@ -1,0 +1,126 @@
+"""One run, as a value. It says which logits it needs, takes them, and can fork. It never calls the model.
+
+while request := sequence.request():
+    sequence.take(request.logits(context))
+"""
+
+import codecs
+import copy
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, Self
+
+from playground.decoding.hooks import Hook
+from playground.decoding.plan import Plan
+from playground.decoding.record import injected_step, judge
+from playground.decoding.rounds import AnswerRound, OpenRound
+from playground.decoding.step import step
+from playground.decoding.thinking import ThinkingRound
+from playground.errors import PlaygroundError
+from playground.models.prompt import Prompt
+from playground.models.protocol import Logits, Request
+from playground.results.scores import Scores
+from playground.results.trace import FinishReason, Round, Step
+from playground.scoring.choices import option_scorer
+from playground.scoring.scorer import OptionScorer
+
+
+class Sequence:
+    def __init__(self, plan: Plan, *hooks: Hook) -> None:
+        """Every round has these hooks, before its own."""
+        self.plan, self.hooks = plan, hooks
+        self.tokens = list(plan.prompt_tokens)
+        self.steps: list[Step] = []
+        self.rounds: list[Round] = []  # those that are closed
+        self.notes: list[str] = []
+        self.value: Any = None
+        self.finish_reason: FinishReason | None = None
+        self.scorer: OptionScorer | None = None
+        self._unfinished = [b""]  # after each step, the bytes of a character that is not yet whole
+        self.round: OpenRound = (ThinkingRound if plan.settings.thinking else AnswerRound).start(self)
+
+    def request(self) -> Request | None:
+        """The logits that are needed next, or None once the run is over."""
+        while not self.finish_reason:
+            if self.scorer and (request := self.scorer.request()):
+                return request
+            if self.round.injection or not self.round.is_over(len(self.steps)):
+                return Request(list(self.tokens))
+            self._probe_and_close()
+        return None
+
+    def take(self, logits: Logits) -> None:
+        """Move on with the logits that were requested."""
+        if self.scorer and self.scorer.request():
+            self.scorer.take(logits)
+        elif self.round.injection:
+            pick, *self.round.injection = self.round.injection
+            self.append(injected_step(self, logits[0], pick))
+        else:
+            step(self, logits[0])
+
+    def fail(self, error: PlaygroundError) -> None:
+        """The logits could not be had. A run can do without its probe, and without nothing else."""
+        if self.round.injection or not self.round.reason:
+            raise error
+        self.scorer = None
+        self.notes.append(f"Round {len(self.rounds) + 1} has no probe. {error}")
+        self._close(None)
+
+    def draft(self) -> list[int]:
+        """A guess at the next tokens, for a driver to feed in the same pass."""
+        return next(filter(None, (hook.draft(self) for hook in self.round.hooks)), None) or self.round.draft(self)
+
+    def fork(self) -> Self:
+        twin = copy.copy(self)
+        vars(twin).update({name: value.copy() for name, value in vars(self).items() if isinstance(value, list)})
+        twin.round, twin.scorer = self.round.fork(), self.scorer and self.scorer.fork()
+        return twin
+
+    def append(self, record: Step, pointer: str | None = None) -> None:
+        self._unfinished.append(self.spelled(record.token_id)[1])
+        self.tokens.append(record.token_id)
+        self.steps.append(replace(record, pointer=pointer))
+
+    def take_back(self) -> bytes:
+        """Remove the last step, and return its bytes."""
+        del self._unfinished[-1], self.steps[-1]
+        return self.plan.vocabulary.tokens[self.tokens.pop()]
+
+    def spelled(self, token: int) -> tuple[str, bytes]:
+        """The characters that this token would complete, and the bytes that it would leave over."""
+        data = self._unfinished[-1] + self.plan.vocabulary.tokens[token]
+        text, used = codecs.utf_8_decode(data, "ignore", False)
+        return text, data[used:]
+
+    def transcript(self, more: bytes = b"") -> Prompt:
+        """The prompt and all that has been written since, with special tokens by name."""
+        tokens = self.plan.vocabulary.tokens
+        written = b"".join(tokens[step.token_id] or step.piece.encode() for step in self.steps if not step.is_end)
+        return self.plan.prompt.extended((written + more).decode(errors="ignore"))
+
+    def scores(self, start: Callable[[], OptionScorer]) -> Scores | None:
+        """None at first, while the options' logits are requested. Whoever asked is then run again, and gets them."""
+        finished, self.scorer = self.scorer, None if self.scorer else start()
+        return finished.scores() if finished else None
+
+    def _probe_and_close(self) -> None:
+        continuation = self.plan.settings.continuation
+        if not (continuation and continuation.probe and self.round.is_probed):
+            return self._close(None)
+        so_far = self.transcript()
+        prompt = replace(so_far, text=so_far.text.removesuffix(self.round.texts()[1]) + continuation.probe_prefix)
+        try:
+            scores = self.scores(lambda: option_scorer(self.plan.model, prompt, continuation.probe, "boundary"))
+        except PlaygroundError as error:
+            return self.fail(error)
+        return self._close(scores) if scores else None
+
+    def _close(self, probe: Scores | None) -> None:
+        valid, self.value = judge(self.round, self.notes)
+        self.rounds.append(Round(self.round.texts()[0], probe, valid, self.round.kind))
+        following = self.round.following(self)
+        if isinstance(following, OpenRound):
+            self.round = following
+        else:
+            self.finish_reason = following

@@ -1,0 +1,1 @@
+"""Outputs that were made somewhere else, and what went wrong with them."""

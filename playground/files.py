@@ -1,0 +1,65 @@
+"""Reading a user's file, and writing one whole or not at all."""
+
+import os
+import secrets
+import shutil
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from playground.errors import PlaygroundError
+from playground.limits import current_limits, past_limit
+
+# Left open, the choice falls on Big5 or GB18030 for many a short Windows-1252 file.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_MOST_MESS = 0.5  # the default refuses some Windows-1252 files with many symbols
+
+
+def read_bytes(path: Path, limit: str = "file_megabytes") -> bytes:
+    most = getattr(current_limits(), limit) * 10**6
+    try:
+        with path.open("rb") as file:
+            if (size := path.stat().st_size) <= most and (size := len(data := file.read(most + 1))) <= most:
+                return data
+    except (OSError, ValueError) as error:
+        raise PlaygroundError(f"{path.name} can't be read: {getattr(error, 'strerror', error)}.") from error
+    raise PlaygroundError(past_limit(f"{path.name} has {size / 1e6:,.0f} MB", limit))
+
+
+def decode(data: bytes, name: str, encoding: str | None = None) -> str:
+    if encoding:
+        try:
+            return data.decode(encoding).lstrip("\ufeff")
+        except UnicodeDecodeError as error:
+            line = data.count(b"\n", 0, error.start) + 1
+            raise PlaygroundError(f"{name} is not text in {encoding} (see line {line}).") from None
+        except (LookupError, ValueError):
+            raise PlaygroundError(f"There is no encoding called {encoding!r}. Examples: cp1250, shift_jis.") from None
+    if not (readings := from_bytes(data, threshold=_MOST_MESS, cp_isolation=_ENCODINGS, preemptive_behaviour=False)):
+        raise PlaygroundError(
+            f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding, such as cp1250 or shift_jis, "
+            "with --encoding or in the Encoding field. Or save it as UTF-8."
+        )
+    return str(max(readings, key=lambda reading: reading.encoding == "utf_8")).lstrip("\ufeff")
+
+
+def write_whole(path: str | os.PathLike[str], text: str) -> None:
+    """Write beside the target and then rename, so that a failure leaves an earlier file as it was."""
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):  # a device or a pipe must not be replaced
+            Path(path).write_bytes(text.encode())
+            return
+        target = Path(os.path.realpath(path))
+        draft = target.with_name(f".{secrets.token_hex(6)}.tmp")
+        try:
+            with draft.open("xb") as file:
+                file.write(text.encode())
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except (OSError, ValueError) as error:
+        raise PlaygroundError(f"{path} can't be saved: {getattr(error, 'strerror', error)}.") from error

@@ -1,0 +1,1 @@
+"""This package's constraints in other people's code."""

@@ -1,0 +1,73 @@
+"""prob_jsonformer's call and result, on this package's decoding."""
+
+import copy
+from typing import Any
+
+from playground.arguments import check_text, checked, whole_number
+from playground.constraints.schema.kind import JsonSchema
+from playground.constraints.schema.subschemas import subschemas
+from playground.decoding.driver import Stream
+from playground.decoding.settings import Settings
+from playground.errors import PlaygroundError
+from playground.models.loading import from_transformers
+from playground.models.prompt import render_prompt
+from playground.results.trace import Trace
+
+
+class Jsonformer:
+    """Call it to fill every property of the schema. Afterwards `trace` holds the run.
+
+    Arrays, numbers and strings are closed at the three limits. A limit of None lifts it.
+    """
+
+    @checked
+    def __init__(
+        self,
+        model: Any,
+        tokenizer: Any,
+        json_schema: Any,
+        prompt: str,
+        *,
+        debug: bool = False,
+        max_array_length: int | None = 10,
+        max_number_tokens: int | None = 6,
+        temperature: float = 0,
+        max_string_token_length: int | None = 32,
+    ) -> None:
+        check_text("The prompt", prompt)
+        self.debug = debug
+        self.trace: Trace | None = None
+        self._model = from_transformers(model, tokenizer)
+        prompt = JsonSchema(json_schema, strict=True).shown_in(prompt)
+        schema = copy.deepcopy(json_schema)
+        if (most := _limit("max_array_length", max_array_length)) is not None:
+            for _, node in subschemas(schema):
+                if node.get("type") == "array" or (isinstance(node.get("type"), list) and "array" in node["type"]):
+                    node["maxItems"] = max(min(most, node.get("maxItems", most)), node.get("minItems", 0))
+        room = self._model.context_length - len(render_prompt(self._model.tokenizer, prompt, None).tokens(self._model))
+        self._settings = Settings(
+            prompt,
+            JsonSchema(schema, strict=True),
+            max_tokens=room,
+            temperature=temperature,
+            string_tokens=_limit("max_string_token_length", max_string_token_length),
+            number_tokens=_limit("max_number_tokens", max_number_tokens),
+        )
+
+    def __call__(self) -> Any:
+        steps = Stream.start(self._model, self._settings)
+        for step in steps:
+            if self.debug:
+                print(
+                    f"{step.pointer or '/'}: {step.piece!r}, {step.kind}, {step.allowed:,} allowed, p={step.prob:.3f}"
+                )
+        self.trace = steps.trace
+        if self.trace.finish_reason != "complete":
+            raise PlaygroundError(
+                f"The model did not finish the document ({self.trace.finish_reason}). Lower the length limits."
+            )
+        return self.trace.value
+
+
+def _limit(name: str, value: int | None) -> int | None:
+    return None if value is None else whole_number(name, value, 0)

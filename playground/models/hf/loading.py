@@ -1,0 +1,104 @@
+"""Load a transformers model, after checking from its config alone that it can work here."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, GenerationConfig
+from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
+
+from playground.errors import PlaygroundError
+from playground.models import hub
+from playground.models.hf.cpu_tuning import tune_for_cpu
+from playground.models.hf.model import HfModel, end_ids
+from playground.models.hf.tokenizer import HfTokenizer
+from playground.models.memory import check_fits, free_memory
+
+_DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+
+
+def load_model(name: str, device: Any, dtype: Any, progress: hub.Progress | None) -> HfModel:
+    place, precision = _device(device), _DTYPES.get(str(dtype or "float32").removeprefix("torch."))
+    if precision is None:
+        raise PlaygroundError(f"dtype must be one of {', '.join(_DTYPES)}, not {dtype!r}.")
+    config = _config(name, hub.config_folder(name))
+    _check_causal(name, config, config.architectures or [])
+    _check_fits(name, config, place, precision)
+    folder = hub.model_folder(name, progress)
+    if progress:
+        progress("Reading the weights")
+    try:
+        loaded: Any = AutoModelForCausalLM.from_pretrained(
+            folder, dtype=precision, trust_remote_code=False, output_loading_info=True
+        )
+        network, report = loaded
+        network.to(place)
+    except Exception as error:  # each file format has errors of its own
+        raise PlaygroundError(f"The weights of {name} can't be read: {_first_line(error)}") from error
+    if report["missing_keys"]:
+        raise PlaygroundError(f"The weights of {name} are incomplete: {min(report['missing_keys'])} is missing.")
+    tune_for_cpu(network)
+    return HfModel(network.eval(), _tokenizer(name, folder), name, hub.revision_of(name, folder))
+
+
+def load_tokenizer(name: str) -> HfTokenizer:
+    folder = hub.model_folder(name, weights=False)
+    has_settings = (folder / "generation_config.json").is_file()
+    return HfTokenizer(
+        _tokenizer(name, folder), None, end_ids(has_settings and GenerationConfig.from_pretrained(folder))
+    )
+
+
+def _check_causal(name: str, config: Any, architectures: list[str]) -> None:
+    """BERT and its kin have a causal class too, so what counts is the class that the weights were saved from."""
+    causal = MODEL_FOR_CAUSAL_LM_MAPPING_NAMES.get(config.model_type)
+    suffixes = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration")
+    saved_as_other = architectures and not any(a == causal or a.endswith(suffixes) for a in architectures)
+    if causal is None or getattr(config, "is_encoder_decoder", False) or saved_as_other:
+        kind = architectures[0] if architectures else config.model_type
+        raise PlaygroundError(
+            f"{name} is not a causal language model (it is a {kind}), so it can't continue a text token by token. "
+            "Pick a model for text generation."
+        )
+
+
+def _config(name: str, folder: Path) -> Any:
+    try:
+        return AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    except Exception as error:  # a config is checked by the model's own class, which may raise anything
+        if "trust_remote_code" in str(error):
+            raise PlaygroundError(f"{name} needs remote code of its own to run, and that is never trusted.") from error
+        raise PlaygroundError(f"The config of {name} can't be read: {_first_line(error)}") from error
+
+
+def _tokenizer(name: str, folder: Path) -> Any:
+    try:
+        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    except Exception as error:  # the Rust reader raises a bare Exception
+        raise PlaygroundError(f"The tokenizer of {name} can't be read: {_first_line(error)}") from error
+    if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
+        raise PlaygroundError(f"{name} has no tokenizer files.")
+    return tokenizer
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().split("\n")[0][:300]
+
+
+def _device(device: Any) -> torch.device:
+    if device in (None, "auto"):
+        return torch.device("cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu")
+    try:
+        return torch.zeros(1, device=device).device
+    except (RuntimeError, AssertionError, TypeError, ImportError) as error:
+        raise PlaygroundError(f"The device {device!r} is not available here.") from error
+
+
+def _check_fits(name: str, config: Any, device: torch.device, dtype: torch.dtype) -> None:
+    try:
+        with torch.device("meta"):
+            parameters = AutoModelForCausalLM.from_config(config, trust_remote_code=False).num_parameters()
+    except Exception as error:  # as for the config
+        raise PlaygroundError(f"The config of {name} describes no usable model: {_first_line(error)}") from error
+    free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else free_memory()
+    check_fits(name, parameters * dtype.itemsize, free, can_halve=dtype.itemsize == 4)

@@ -1,0 +1,1 @@
+"""The probability of each option: in a list, or at a probability field in JSON."""

@@ -1,0 +1,116 @@
+"""Lay options out as a tree of tokens, each tokenised together with the text before it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from playground.errors import PlaygroundError
+from playground.models.prompt import Prompt
+from playground.models.protocol import Model, TokenTree, shared_length
+from playground.models.vocabulary import Vocabulary
+from playground.scoring.terminators import Ids, Terminator
+
+# An option changes only the last few tokens before it, so only this much of the prompt is tokenised again.
+_TAIL_CHARS = 240
+_TAIL_TOKENS = 16
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """One way to write an option: the text that follows the prompt, and what ends it."""
+
+    label: str
+    text: str
+    terminator: Terminator
+
+
+@dataclass(frozen=True)
+class End:
+    """The tokens that end a spelling from one node. `rest` is the part of it that those tokens also write."""
+
+    spelling: int
+    ids: Ids
+    rest: bytes
+
+
+@dataclass(frozen=True)
+class OptionTree:
+    """The root is the last token that the prompt and all options share. `leaves[i]` is where spelling i ends."""
+
+    before: list[int]
+    tree: TokenTree
+    children: list[list[int]]
+    ends: list[list[End]]
+    leaves: list[int]
+
+
+def build_tree(model: Model, prompt: Prompt, spellings: list[Spelling]) -> OptionTree:
+    vocabulary = model.vocabulary
+    context = prompt.tokens(model)
+    splits = _tokenise(model, prompt, context, [spelling.text for spelling in spellings])
+    shared = min(kept for kept, _ in splits)
+    paths = [(*context[shared:kept], *rest) for kept, rest in splits]
+    # If an option re-spells the very first token, the tree needs something before that to hang from.
+    trunk = context[:shared] or [vocabulary.end_ids[0]]
+    if (longest := len(trunk) + max(map(len, paths))) > model.context_length:
+        raise PlaygroundError(
+            f"The prompt and the longest option are too long: {longest:,} tokens, "
+            f"in a context of {model.context_length:,}."
+        )
+
+    tokens, parents, numbers = [trunk[-1]], [-1], dict[tuple[int, int], int]()
+    children: list[list[int]] = [[]]
+    ends: list[list[End]] = [[]]
+    leaves = [0] * len(paths)
+    for index in sorted(range(len(paths)), key=paths.__getitem__):  # sorted paths give depth-first order
+        node, rest = 0, vocabulary.join(list(paths[index]))
+        for token in paths[index]:
+            if len(ids := spellings[index].terminator(rest)):
+                ends[node].append(End(index, ids, rest))
+            if (node, token) not in numbers:
+                numbers[node, token] = len(tokens)
+                children[node].append(len(tokens))
+                tokens.append(token)
+                parents.append(node)
+                children.append([])
+                ends.append([])
+            node, rest = numbers[node, token], rest[len(vocabulary.tokens[token]) :]
+        ends[node].append(End(index, spellings[index].terminator(b""), b""))
+        leaves[index] = node
+    for node, node_ends in enumerate(ends):
+        if onward := [tokens[child] for child in children[node]]:
+            node_ends[:] = [End(end.spelling, end.ids[~np.isin(end.ids, onward)], end.rest) for end in node_ends]
+    return OptionTree(trunk[:-1], TokenTree(tokens, parents), children, ends, leaves)
+
+
+def _tokenise(model: Model, prompt: Prompt, context: list[int], texts: list[str]) -> list[tuple[int, list[int]]]:
+    """For each text, how many of the prompt's tokens stay as they are, and the tokens that follow those."""
+    vocabulary = model.vocabulary
+    tail = prompt.text[-_TAIL_CHARS:]
+    tail_tokens = vocabulary.encode(tail)
+    tail_agrees = len(tail_tokens) > _TAIL_TOKENS and tail_tokens[-_TAIL_TOKENS:] == context[-_TAIL_TOKENS:]
+    splits = []
+    for text in texts:
+        if not text:  # an empty JSON string: its two quotes may be one token
+            splits.append((len(context) - 1, context[-1:]))
+            continue
+        joint = vocabulary.encode(tail + text) if tail_agrees else []
+        changed = len(tail_tokens) - shared_length(joint, tail_tokens)
+        if tail_agrees and changed < _TAIL_TOKENS:
+            kept, rest = len(context) - changed, joint[len(tail_tokens) - changed :]
+        else:
+            joint = prompt.extended(text).tokens(model)
+            kept = shared_length(joint, context)
+            rest = joint[kept:]
+        if not _spells(vocabulary, rest, vocabulary.join(context[kept:]) + text.encode()):
+            kept, rest = len(context), vocabulary.spell(text.encode())
+        splits.append((kept, rest))
+    return splits
+
+
+def _spells(vocabulary: Vocabulary, tokens: list[int], data: bytes) -> bool:
+    """False if the tokenizer read a special token's name in the text, or dropped a character.
+
+    SentencePiece adds a space after a special token, and that is how its models saw such text in training.
+    """
+    return vocabulary.join(tokens) in (data, b" " + data) and all(vocabulary.join([token]) for token in tokens)

@@ -1,0 +1,48 @@
+"""What counts as the end of an option. Without an end, `1` would take the credit for every `10`."""
+
+import unicodedata
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from playground.models.vocabulary import Vocabulary
+
+Ids = NDArray[np.intp]
+Terminator = Callable[[bytes], Ids]
+"""Maps the bytes of an option that are still to be written to the tokens that write them and end it."""
+
+NO_IDS: Ids = np.empty(0, dtype=np.intp)
+CLOSING_QUOTE = (b'"',)
+DELIMITERS = (b",", b"}", b"]", b" ", b"\n")
+
+
+def plain_terminator(vocabulary: Vocabulary, end: str | None) -> Terminator:
+    ids = np.array(vocabulary.end_ids, dtype=np.intp) if end == "eos" else _boundaries(vocabulary)
+    return lambda rest: NO_IDS if rest else ids
+
+
+def json_terminator(vocabulary: Vocabulary, closers: tuple[bytes, ...], may_stop: bool) -> Terminator:
+    """Tokens such as `.",` hold an option's tail and its closing mark at once, so they count too."""
+
+    def closing(rest: bytes) -> Ids:
+        ids = [token for closer in closers for token in vocabulary.starting_with(rest + closer)]
+        return np.array(ids + list(vocabulary.end_ids) * (may_stop and not rest), dtype=np.intp)
+
+    return lru_cache(maxsize=None)(closing)
+
+
+@lru_cache(maxsize=4)
+def _boundaries(vocabulary: Vocabulary) -> Ids:
+    """The end tokens, and the tokens whose first character after any spaces is a newline or punctuation."""
+    ids = [token for token, data in enumerate(vocabulary.tokens) if _is_boundary(data)]
+    return np.array([*vocabulary.end_ids, *ids], dtype=np.intp)
+
+
+def _is_boundary(data: bytes) -> bool:
+    try:
+        first = data.decode().lstrip(" ")[:1]
+    except UnicodeDecodeError:
+        return False
+    return bool(first) and (first in "\r\n" or unicodedata.category(first).startswith("P"))

@@ -1,0 +1,92 @@
+"""The named endpoints, for `gradio_client` and plain HTTP. Each returns a JSON object, with `error` if refused."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import gradio as gr
+
+from playground.arguments import checked
+from playground.constraints.constraint import Constraint
+from playground.constraints.regex.kind import Regex
+from playground.constraints.schema.kind import JsonSchema
+from playground.decoding.settings import DEFAULT_MAX_TOKENS, Continuation, Settings
+from playground.errors import PlaygroundError
+from playground.results.saving import scores_to_dict, trace_to_dict
+from playground.scoring.options import as_spellings
+from playground.server.service import MODEL_QUEUE, Service, message_for
+from playground.views.feedback import check_data, error_data
+
+Json = dict[str, Any]
+
+
+def _constraint(regex: str | None, schema: str | Json | None, strict: bool) -> Constraint | None:
+    if regex is not None and schema is not None:
+        raise PlaygroundError("Give a regex or a schema, not both.")
+    return Regex(regex) if regex is not None else None if schema is None else JsonSchema(schema, strict)
+
+
+def _answering(endpoint: Callable[..., Json]) -> Callable[..., Json]:
+    @wraps(endpoint)
+    def answer(*arguments: Any) -> Json:
+        try:
+            return checked(endpoint)(*arguments)
+        except PlaygroundError as error:
+            return error_data(error)
+        except Exception as error:
+            return {"error": message_for(error)}
+
+    return answer
+
+
+def add_api(service: Service) -> None:
+    def generate(
+        prompt: str,
+        regex: str | None = None,
+        schema: str | Json | None = None,
+        strict: bool = False,
+        max_tokens: int = DEFAULT_MAX_TOKENS,
+        temperature: float = 0,
+        top_p: float = 1,
+        seed: int | None = None,
+        continuation: str = " But wait,",
+        tries: int = 0,
+        finish_in_budget: bool = False,
+        model: str = "",
+    ) -> Json:
+        """Generate under a regex or a JSON schema. Returns the run in its saved form."""
+        rounds = Continuation(continuation, tries) if tries else None
+        constraint = _constraint(regex, schema, strict)
+        settings = Settings(
+            prompt,
+            constraint,
+            max_tokens,
+            temperature,
+            top_p,
+            seed,
+            continuation=rounds,
+            finish_in_budget=finish_in_budget,
+        )
+        service.policy.check_settings(settings)
+        with service.run(service.model(model), settings) as run:
+            list(run)
+            return trace_to_dict(run.trace)
+
+    def choices(
+        prompt: str, options: list[str], prefix: str = "", end: str | None = "boundary", model: str = ""
+    ) -> Json:
+        """The probability of each option as the answer to the prompt."""
+        spellings = as_spellings(options)
+        return scores_to_dict(service.choices(service.model(model), prompt, spellings, prefix, end))
+
+    def check(
+        regex: str | None = None, schema: str | Json | None = None, strict: bool = False, text: str | None = None
+    ) -> Json:
+        """Diagnostics for a regex or a JSON schema, and whether `text` matches it. Needs no model."""
+        if (constraint := _constraint(regex, schema, strict)) is None:
+            raise PlaygroundError("Give a regex or a schema to check.")
+        return check_data(constraint, text)
+
+    gr.api(_answering(generate), api_name="generate", **MODEL_QUEUE)
+    gr.api(_answering(choices), api_name="choices", **MODEL_QUEUE)
+    gr.api(_answering(check), api_name="check", concurrency_limit=2)

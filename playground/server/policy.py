@@ -1,0 +1,64 @@
+"""What a visitor may ask for. Every request is checked here, on the server, whatever the page offered."""
+
+from dataclasses import dataclass
+
+from playground.constraints.constraint import Constraint
+from playground.decoding.settings import Settings
+from playground.errors import PlaygroundError
+from playground.limits import current_limits, past_limit
+from playground.models.catalogue import DEFAULT_MODEL, LISTED_MODELS
+from playground.models.prompt import as_messages
+from playground.scoring.options import Spellings
+
+
+@dataclass(frozen=True)
+class Policy:
+    """On the user's own machine only the library's limits apply. In public mode the `public_` limits do as well."""
+
+    public: bool = False
+    default_model: str = DEFAULT_MODEL
+
+    @property
+    def models(self) -> list[str]:
+        return list(dict.fromkeys([self.default_model, *LISTED_MODELS]))
+
+    @property
+    def file_limit(self) -> str:
+        return "public_megabytes" if self.public else "file_megabytes"
+
+    def check_model(self, name: str, dtype: str) -> None:
+        if self.public and (name not in self.models or dtype != "float32"):
+            raise PlaygroundError(
+                "This public server runs only the listed models, in float32. Run the playground yourself for others."
+            )
+
+    def check(self, what: str, amount: int, limit: str) -> None:
+        if self.public and amount > getattr(current_limits(), limit):
+            raise PlaygroundError(past_limit(f"This public server takes fewer {what} than {amount:,}", limit))
+
+    def check_texts(self, *texts: str) -> None:
+        self.check("characters of prompt", sum(map(len, texts)), "public_chars")
+
+    def check_options(self, spellings: Spellings) -> None:
+        self.check("options", sum(map(len, spellings.values())), "public_options")
+        self.check(
+            "characters of options", sum(len(text) for texts in spellings.values() for text in texts), "public_chars"
+        )
+
+    def check_settings(self, settings: Settings) -> None:
+        texts = [settings.prefix, *(message["content"] for message in as_messages(settings.prompt))]
+        if continuation := settings.continuation:
+            texts += [continuation.text, continuation.probe_prefix]
+            self.check_options(continuation.probe or {})
+        before_answer = 0
+        if thinking := settings.thinking:
+            # Injected text takes at most a token a byte.
+            before_answer = thinking.max_tokens + len((thinking.answer_prefix + (thinking.end or "")).encode())
+        self.check_texts(*texts)
+        self.check("tokens", settings.max_tokens + before_answer, "public_tokens")
+        self.check_constraint(settings.constraint)
+        self.check_constraint(continuation.constraint if continuation else None)
+
+    def check_constraint(self, constraint: Constraint | None) -> None:
+        fields = constraint.fields.fields if constraint and constraint.fields else ()
+        self.check_options({str(number): list(map(str, field.options)) for number, field in enumerate(fields)})

@@ -1,0 +1,125 @@
+"""What the tabs and the API have in common: the models, the shared runs, and the policy that guards both."""
+
+import json
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any
+
+from playground.decoding.driver import Stream
+from playground.decoding.replay import StepInspector
+from playground.decoding.settings import Settings
+from playground.errors import PlaygroundError
+from playground.models.prompt import as_messages
+from playground.models.protocol import Model
+from playground.results.scores import Scores
+from playground.results.trace import Trace
+from playground.scoring.choices import choices
+from playground.scoring.options import Spellings
+from playground.server.model_cache import LoadingModel, ModelCache
+from playground.server.policy import Policy
+from playground.server.shared_runs import Recent, Runs, SharedRun
+
+MODEL_QUEUE: dict[str, Any] = {"concurrency_id": "model", "concurrency_limit": 4}
+"""Events that use a model share one queue. A few run in turns, pass by pass, so a long one blocks nobody."""
+
+SIZE_MARK = " · "
+
+
+@dataclass
+class Visitor:
+    """One tab's state in one browser. Stop only sets a flag, so that the run can end tidily and keep what it has."""
+
+    wants_stop: bool = False
+
+
+def message_for(error: Exception) -> str:
+    """What to tell the visitor. An unexpected error goes to the log, since its text may hold a path."""
+    if isinstance(error, PlaygroundError):
+        return str(error)
+    logging.getLogger("playground").error("A request failed", exc_info=error)
+    return "Something went wrong on the server. Its log has the details."
+
+
+def answering(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Wrap a function that the page's scripts call, so that it always answers, if need be with an error."""
+
+    def answer(request: Any) -> Any:
+        try:
+            return function(request)
+        except Exception as error:
+            return {"error": message_for(error)}
+
+    answer.__name__ = function.__name__
+    return answer
+
+
+class Service:
+    def __init__(self, policy: Policy, models: ModelCache | None = None) -> None:
+        self.policy, self.models, self.runs = policy, models or ModelCache(), Runs()
+        self._scores: Recent[Scores] = Recent(50_000, lambda scores: 100 + len(scores.tree))
+        self._inspectors: Recent[StepInspector] = Recent(8)
+        self._scoring, self._inspecting = threading.Lock(), threading.Semaphore(2)
+
+    def model_of(self, trace: Trace) -> tuple[str, str]:
+        """The name and precision to ask for so as to get a run's model. A GGUF file has only its own precision."""
+        dtype = trace.model.get("dtype")
+        return trace.model["name"], dtype if dtype in ("bfloat16", "float16") else "float32"
+
+    def model_name(self, picked: str, dtype: str = "float32") -> str:
+        name = str(picked or "").partition(SIZE_MARK)[0].strip() or self.policy.default_model
+        self.policy.check_model(name, dtype)
+        return name
+
+    def request_model(self, picked: str, dtype: str = "float32") -> LoadingModel:
+        return self.models.request(self.model_name(picked, dtype), dtype)
+
+    def model(self, picked: str, dtype: str = "float32") -> Model:
+        entry = self.request_model(picked, dtype)
+        entry.done.wait()
+        if entry.model is None:
+            raise PlaygroundError(entry.status)
+        return entry.model
+
+    def loading(self, picked: str, dtype: str, visitor: Visitor) -> Iterator[str]:
+        """Lines of progress until the model is ready. Raises if it fails, or if the visitor stops waiting."""
+        entry = self.request_model(picked, dtype)
+        while not entry.done.is_set() and not visitor.wants_stop:
+            yield f"Waiting for the model. {entry.status}…"
+            entry.done.wait(0.5)
+        if visitor.wants_stop or entry.failed:
+            raise PlaygroundError("Stopped before it began." if visitor.wants_stop else entry.status)
+
+    def run(self, model: Model, settings: Settings) -> AbstractContextManager[SharedRun]:
+        self.policy.check_settings(settings)
+        is_repeatable = not settings.temperature or settings.seed is not None
+        key = (model.info, json.dumps(settings.to_dict())) if is_repeatable else None
+        return self.runs.join(key, lambda: Stream.start(model, settings))
+
+    def choices(self, model: Model, prompt: Any, spellings: Spellings, prefix: str, end: str | None) -> Scores:
+        self.policy.check_texts(prefix, *(message["content"] for message in as_messages(prompt)))
+        self.policy.check_options(spellings)
+        key = (model.info, json.dumps([prompt, spellings, prefix, end]))
+        with self._scoring:
+            return self._scores.get(key) or self._scores.put(
+                key, choices(model, prompt, spellings, prefix=prefix, end=end)
+            )
+
+    def settings_of(self, trace: Trace) -> Settings:
+        """A run may have come from a file, so its settings are checked like any others."""
+        settings = Settings.from_dict(trace.settings)
+        self.policy.check_settings(settings)
+        return settings
+
+    def inspector(self, run_id: str, step: int) -> tuple[Model, StepInspector]:
+        trace = self.runs.kept(run_id)
+        self.settings_of(trace)
+        if not self._inspecting.acquire(blocking=False):
+            raise PlaygroundError("The server is busy with other questions. Ask again in a moment.")
+        try:
+            model, key = self.model(*self.model_of(trace)), (run_id, step)
+            return model, self._inspectors.get(key) or self._inspectors.put(key, StepInspector.at(model, trace, step))
+        finally:
+            self._inspecting.release()

@@ -1,0 +1,115 @@
+"""What visitors share without seeing each other: identical runs are computed once, and finished ones kept a while."""
+
+import secrets
+import threading
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from typing import Generic, TypeVar
+
+from cachetools import LRUCache
+
+from playground.decoding.driver import Stream
+from playground.errors import PlaygroundError
+from playground.results.trace import Step, Trace
+
+Value = TypeVar("Value")
+
+
+class Recent(Generic[Value]):
+    """An LRU cache for many threads. A value that outweighs the whole cache takes all of it."""
+
+    def __init__(self, capacity: int, weigh: Callable[[Value], int] = lambda _: 1) -> None:
+        self._values = LRUCache[Hashable, Value](capacity, lambda value: min(capacity, weigh(value)))
+        self._lock = threading.Lock()
+
+    def get(self, key: Hashable) -> Value | None:
+        with self._lock:
+            return self._values.get(key)
+
+    def put(self, key: Hashable, value: Value) -> Value:
+        with self._lock:
+            self._values[key] = value
+        return value
+
+
+def _weight(trace: Trace) -> int:
+    """About 3 kB a unit."""
+    automata = sum(len(record.automaton["edges"]) for record in trace.constraints if record.automaton)
+    return 20 + len(trace.steps) + automata // 20 + sum(len(scores.tree) for scores in trace.choices.values()) // 10
+
+
+class SharedRun:
+    """One computation with any number of readers. Whoever needs the next step computes it, so leaving harms nobody."""
+
+    def __init__(self, source: Stream | Trace) -> None:
+        self._source, self._lock = source, threading.Lock()
+        self._steps = list(source.steps) if isinstance(source, Trace) else []
+        self._error: Exception | None = None
+        self.readers = 0
+
+    @property
+    def trace(self) -> Trace:
+        with self._lock:
+            return self._source if isinstance(self._source, Trace) else self._source.trace
+
+    def __iter__(self) -> Iterator[Step]:
+        index = 0
+        while index < len(self._steps) or self._compute(index):
+            yield self._steps[index]
+            index += 1
+
+    def _compute(self, index: int) -> bool:
+        with self._lock:
+            if self._error:
+                raise self._error
+            if index == len(self._steps) and isinstance(self._source, Stream):
+                try:
+                    self._steps.append(next(self._source))
+                except StopIteration:
+                    self._source = self._source.trace
+                except Exception as error:
+                    self._error = error
+                    raise
+            return index < len(self._steps)
+
+
+class Runs:
+    """A kept run is reached only by its random id, which is sent to the one visitor who made it."""
+
+    def __init__(self) -> None:
+        self._live: dict[Hashable, SharedRun] = {}
+        self._finished: Recent[Trace] = Recent(8_000, _weight)
+        self._kept: Recent[Trace] = Recent(30_000, _weight)
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def join(self, key: Hashable | None, start: Callable[[], Stream]) -> Iterator[SharedRun]:
+        """Read the run with this key, starting it only if nobody has. A run with no key is not repeatable."""
+        if key is None:
+            yield SharedRun(start())
+            return
+        fresh = None if key in self._live else self._finished.get(key) or start()
+        with self._lock:
+            run = self._live.get(key) or self._live.setdefault(
+                key, SharedRun(fresh or self._finished.get(key) or start())
+            )
+            run.readers += 1
+        try:
+            yield run
+        finally:
+            with self._lock:
+                run.readers -= 1
+                if not run.readers:
+                    del self._live[key]
+                    if (trace := run.trace).finish_reason != "cancelled":
+                        self._finished.put(key, trace)
+
+    def keep(self, trace: Trace) -> str:
+        run_id = secrets.token_urlsafe(16)
+        self._kept.put(run_id, trace)
+        return run_id
+
+    def kept(self, run_id: object) -> Trace:
+        if (trace := self._kept.get(str(run_id))) is None:
+            raise PlaygroundError("The server no longer holds this run. Press Run to make it again.")
+        return trace

@@ -1,0 +1,42 @@
+"""What stands under the regex or schema as it is typed. It needs no model and skips the queue, so it stays quick."""
+
+import json
+from typing import Any
+
+import gradio as gr
+
+from playground.errors import ConstraintError
+from playground.results.trace import ConstraintRecord
+from playground.ui.components import scripted
+from playground.ui.generate.form import Form
+from playground.views.feed import Feed
+from playground.views.feedback import diagnostics_html, samples_html, trial_html
+
+WATCHED = ("kind", "pattern", "schema", "strict", "score_enums", "trial")
+
+
+def _form(values: list[Any]) -> Form:
+    return Form.from_link(json.dumps(dict(zip(WATCHED, values, strict=True))))
+
+
+def check(request: dict[str, Any]) -> dict[str, Any]:
+    """The diagnostics. With `thorough`, which follows once typing pauses, also stock Outlines' faults."""
+    form = _form(request["values"])
+    try:
+        constraint = form.constraint()
+    except ConstraintError as error:
+        return {"html": diagnostics_html(form.source, error.diagnostics), "isError": True}
+    if constraint is None:
+        return {"html": ""}
+    diagnostics = constraint.diagnostics if request["thorough"] else constraint.quick_diagnostics
+    trial = trial_html(constraint, form.trial) if form.trial else ""
+    return {"html": diagnostics_html(form.source, diagnostics), "below": trial + samples_html(constraint)}
+
+
+def preview(request: dict[str, Any]) -> dict[str, Any]:
+    constraint = _form(request["values"]).constraint()
+    return {"messages": list(Feed([ConstraintRecord.of(constraint)] if constraint else []).start(preview=True))}
+
+
+def feedback() -> gr.HTML:
+    return scripted("generate/constraint_field.js", "feedback", [check, preview])

@@ -1,0 +1,99 @@
+import json
+import socket
+
+import pytest
+
+import playground as pg
+from playground.cli import commands, main
+from tests.support import saying
+
+
+@pytest.fixture
+def run(capsys, monkeypatch):
+    monkeypatch.setattr(commands, "load", lambda name, dtype: saying(["a", "b"]))
+
+    def command(*arguments):
+        try:
+            status = main(list(map(str, arguments)))
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return command
+
+
+def test_help_and_version(run):
+    assert run("--version")[:2] == (0, f"playground {pg.__version__}\n")
+    assert all(name in run("--help")[1] for name in ("generate", "choices", "check", "score", "--public"))
+
+
+def test_generate_prints_the_text_or_the_saved_form(run, tmp_path):
+    assert run("generate", ">", "--regex", "[ab]+", "--out", tmp_path / "run.json") == (0, "ab\n", "")
+    assert pg.Trace.load(tmp_path / "run.json").text == json.loads(run("generate", ">", "--json")[1])["text"] == "ab"
+
+
+def test_a_cut_off_run_exits_with_3(run):
+    status, _, errors = run("generate", ">", "--regex", "a{9}", "--max-tokens", 2)
+    assert (status, "cut off" in errors) == (3, True)
+
+
+def test_choices_prints_a_table_or_json(run):
+    assert "Best: ab." in run("choices", ">", "--options", "ab", "b")[1]
+    assert [
+        option["choice"] for option in json.loads(run("choices", ">", "--options", "1-3", "--json")[1])["options"]
+    ] == ["1", "2", "3"]
+
+
+def test_check_underlines_each_problem_and_offers_the_fix(run):
+    status, printed, _ = run("check", "a(?R)?b")
+    assert status == 1
+    assert printed.splitlines()[1:4] == ["    a(?R)?b", "     ^^^^", "    Unroll to depth 3: a(?:a(?:ab)?b)?b"]
+    assert json.loads(run("check", "--regex", "a(", "--json")[1])["diagnostics"][0]["span"] == [1, 2]
+
+
+def test_check_reads_a_schema_file_and_tests_a_string(run, tmp_path):
+    (tmp_path / "s.json").write_text('{"type": "integer", "maximum": 5,}\r\n', "utf-16")
+    assert run("check", "--schema", tmp_path / "s.json", "--text", "5")[0] == 0
+    status, printed, _ = run("check", "--schema", tmp_path / "s.json", "--text", "6")
+    assert (status, "leaves the machine at character 1" in printed) == (1, True)
+
+
+def test_score_writes_the_file_and_reports_on_the_labels(run, tmp_path):
+    (tmp_path / "in.tsv").write_text("Text\ttruth\nx\tab\ny\tb\n")
+    status, printed, _ = run(
+        "score",
+        tmp_path / "in.tsv",
+        "--template",
+        "{text}>",
+        "--options",
+        "ab",
+        "b",
+        "--labels",
+        "truth",
+        "--out",
+        tmp_path / "out.csv",
+        "--json",
+    )
+    assert (status, json.loads(printed)["estimates"]["accuracy"]["value"]) == (0, 0.5)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["in.tsv", "out.csv", "out.csv.meta.json"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["check"], "one thing to check"),
+        (["check", "--schema", "absent.json"], "no schema file"),
+        (["generate", ">", "--max-tokens", "0"], "max_tokens"),
+        (["choices", ">", "--options", "a", "a"], "duplicate"),
+        (["score", "absent.csv", "--template", "{x}", "--options", "a", "--out", "o.csv"], "can't be read"),
+    ],
+)
+def test_bad_input_exits_with_1_and_one_line(run, arguments, cause):
+    status, printed, errors = run(*arguments)
+    assert (status, printed, errors.count("\n"), cause in errors) == (1, "", 1, True)
+
+
+def test_a_port_in_use_is_named(run):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        status, _, errors = run("--port", taken.getsockname()[1])
+    assert (status, "port in use" in errors) == (1, True)

@@ -1,0 +1,112 @@
+import os
+import re
+from importlib.util import find_spec
+
+import numpy as np
+import outlines
+import pytest
+
+import playground as pg
+from playground.models.catalogue import LISTED_MODELS
+from playground.models.gguf import loading as gguf_loading
+from tests.gguf_file import write_gguf
+from tests.support import PERSON
+
+SENTENCE = r"[A-Za-z\s]{1,60}\."
+QUESTION = "How many r in the word strawberry?"
+# How far a probability may move: against float32, and between two ways of batching the same Q8_0 model.
+AGAINST_FLOAT32, BETWEEN_BATCHINGS = 0.1, 0.05
+
+
+@pytest.fixture(scope="module")
+def path(plain_smol, tmp_path_factory):
+    if find_spec("llama_cpp") is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)('The llama.cpp extra is absent: pip install ".[llama]"')
+    return write_gguf(*plain_smol, tmp_path_factory.mktemp("gguf") / "smol-q8.gguf")
+
+
+@pytest.fixture(scope="module")
+def model(path):
+    return pg.load(path)
+
+
+def test_its_tokens_and_chat_template_are_those_of_the_original(model, smol):
+    assert model.vocabulary.tokens == smol.vocabulary.tokens
+    assert pg.stream(model, QUESTION).trace.prompt == pg.stream(smol, QUESTION).trace.prompt
+    assert model.info.dtype == "Q8_0"
+
+
+def test_choices_are_close_to_float32(model, smol):
+    ours, original = (
+        pg.choices(m, "Rate 'great film' from 1 to 10.", range(1, 11), prefix="Rating: ").to_frame()
+        for m in (model, smol)
+    )
+    assert list(ours.prob) == pytest.approx(list(original.prob), abs=AGAINST_FLOAT32)
+
+
+def test_cached_and_drafted_steps_are_close_to_llama_cpps_own_pass(model, path):
+    import llama_cpp
+
+    trace = pg.generate(model, "Invent a person.", pg.JsonSchema(PERSON))
+    prompt, written = model.vocabulary.encode(trace.prompt), [step.token_id for step in trace.steps]
+    oracle = llama_cpp.Llama(str(path), logits_all=True, verbose=False)
+    oracle.eval(prompt + written)
+    logprobs = llama_cpp.Llama.logits_to_logprobs(oracle.scores[len(prompt) - 1 : oracle.n_tokens - 1])
+    assert [step.prob for step in trace.steps] == pytest.approx(
+        np.exp(logprobs[range(len(written)), written]), abs=BETWEEN_BATCHINGS
+    )
+    assert trace.valid
+
+
+def test_continuation_probe_and_characters_that_span_tokens_work(model):
+    trace = pg.generate(model, QUESTION, pg.Regex("日本🦜"), continuation=pg.Continuation(tries=1, probe=["2", "3"]))
+    assert trace.text == "日本🦜 But wait,日本🦜"
+    assert all(round_.scores for round_ in trace.rounds)
+
+
+def test_a_seed_repeats_whatever_ran_in_between(model):
+    first = pg.generate(model, QUESTION, max_tokens=24, temperature=1, seed=5)
+    assert pg.generate(model, QUESTION, max_tokens=24, temperature=1, seed=5) == first
+    pg.generate(model, "How many legs has a spider?", max_tokens=3)
+    model.llama("Once upon a time", max_tokens=2)
+    assert pg.generate(model, QUESTION, max_tokens=24, temperature=1, seed=5) == first
+
+
+def test_outlines_streams_the_but_wait_example_through_the_processor(model):
+    processor = pg.LogitsProcessor(model, pg.Regex(SENTENCE), pg.Continuation(" But wait,", 3))
+    generator = outlines.Generator(outlines.from_llamacpp(model.llama), processor=processor)
+    for _ in range(2):
+        chunks = list(generator.stream(QUESTION, max_tokens=200, temperature=0))
+        assert len(chunks) > 4
+        assert re.fullmatch(" But wait,".join([SENTENCE] * 4), "".join(chunks))
+
+
+def test_a_damaged_file_is_named(path, tmp_path):
+    (tmp_path / "cut.gguf").write_bytes(path.read_bytes()[:3_000_000])
+    with pytest.raises(pg.PlaygroundError, match="damaged"):
+        pg.load(tmp_path / "cut.gguf")
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"name": "owner/m-GGUF"},
+        {"name": "owner/m", "filename": "q8.gguf"},
+        {"name": "https://huggingface.co/owner/m/blob/main/q8.gguf"},
+    ],
+)
+def test_a_file_on_the_hub_can_be_named_in_three_ways(path, monkeypatch, arguments):
+    fetched = []
+    monkeypatch.setattr(gguf_loading.hub, "file_names", lambda name: ["README.md", "q8.gguf"])
+    monkeypatch.setattr(gguf_loading.hub, "file_size", lambda name, file: 1)
+    monkeypatch.setattr(
+        gguf_loading.hub, "download_file", lambda name, file, progress: fetched.append((name[:7], file)) or path
+    )
+    assert pg.generate(pg.load(**arguments), "Hi", pg.Regex("a")).valid
+    assert fetched == [("owner/m", "q8.gguf")]
+
+
+def test_without_the_extra_the_listed_model_says_how_to_install_it(monkeypatch):
+    monkeypatch.setattr(gguf_loading, "find_spec", lambda name: None)
+    with pytest.raises(pg.PlaygroundError, match=r"pip install .*llama"):
+        pg.load(next(name for name in LISTED_MODELS if name.endswith(".gguf")))
