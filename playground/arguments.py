@@ -3,7 +3,7 @@
 import inspect
 import os
 import reprlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 from numbers import Integral, Real
 from types import NoneType, UnionType
@@ -26,6 +26,7 @@ _NOUNS: dict[Any, str] = {
     NoneType: "None",
     os.PathLike: "a path",
     Callable: "a function",
+    Iterable: "a list",
 }
 
 
@@ -54,9 +55,7 @@ def checked(function: Function) -> Function:
 
 def _is_a(value: Any, kind: Any) -> bool:
     if kind is int:
-        return not isinstance(value, bool) and (
-            isinstance(value, Integral) or (isinstance(value, float) and value % 1 == 0)
-        )
+        return isinstance(value, Integral | float) and not isinstance(value, bool) and value % 1 == 0
     if isinstance(kind, str):  # a class that is not imported, such as "pd.DataFrame"
         return any(base.__name__ == kind.rpartition(".")[2] for base in type(value).__mro__)
     origin = get_origin(kind) or kind

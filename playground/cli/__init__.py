@@ -32,14 +32,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="playground",
-        description="See what a regex or JSON schema does to a language model. With no command, serve the page.",
-    )
+    about = "See what a regex or JSON schema does to a language model. With no command, serve the page."
+    parser = argparse.ArgumentParser(prog="playground", description=about)
+    model_help = f"a Hub id, a folder or a .gguf file (default: {DEFAULT_MODEL})"
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
-    parser.add_argument(
-        "--model", default=DEFAULT_MODEL, help="a Hub id, a folder or a .gguf file (default: %(default)s)"
-    )
+    parser.add_argument("--model", default=DEFAULT_MODEL, help=model_help)
     parser.add_argument("--host", help="the address to listen on (default: 127.0.0.1)")
     parser.add_argument("--port", type=_port, help="default: 7860, or the next that is free")
     parser.add_argument("--public", action="store_true", help="take only the listed models, and cap each request")
@@ -49,21 +46,14 @@ def _parser() -> argparse.ArgumentParser:
     def add(command: commands.Command, summary: str, uses_model: bool = True) -> argparse.ArgumentParser:
         subparser = subcommands.add_parser(command.__name__, help=summary, description=summary.capitalize() + ".")
         subparser.set_defaults(command=command)
-        subparser.add_argument("--json", action="store_true", help="print the result as JSON")
-        subparser.add_argument("--encoding", help="of the files to read, if not UTF-8, UTF-16 or Windows-1252")
+        flag = subparser.add_argument
+        flag("--json", action="store_true", help="print the result as JSON")
+        flag("--encoding", help="of the files to read, if not UTF-8, UTF-16 or Windows-1252")
         if uses_model:
-            subparser.add_argument(
-                "--model",
-                default=argparse.SUPPRESS,
-                help=f"a Hub id, a folder or a .gguf file (default: {DEFAULT_MODEL})",
-            )
-            subparser.add_argument("--dtype", help="float32 (default), bfloat16 or float16")
-            subparser.add_argument(
-                "--prefix", default="", help=r"text that the answer starts with, as typed (a newline in bash is $'\n')"
-            )
-            subparser.add_argument(
-                "--no-chat", dest="chat", action="store_const", const=False, help="leave out the chat template"
-            )
+            flag("--model", default=argparse.SUPPRESS, help=model_help)
+            flag("--dtype", help="float32 (default), bfloat16 or float16")
+            flag("--prefix", default="", help=r"text that the answer starts with, as typed (bash's newline is $'\n')")
+            flag("--no-chat", dest="chat", action="store_const", const=False, help="leave out the chat template")
         return subparser
 
     _generate_arguments(add(commands.generate, "generate under a constraint"))
@@ -92,16 +82,9 @@ def _constraint_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _options_arguments(parser: argparse.ArgumentParser, required: bool) -> None:
-    parser.add_argument(
-        "--options",
-        nargs="+",
-        required=required,
-        metavar="OPTION",
-        help="the options, or one comma list or range such as 1-10",
-    )
-    parser.add_argument(
-        "--end", choices=["boundary", "eos", "none"], default="boundary", help="what must follow an option"
-    )
+    listed = "the options, or one comma list or range such as 1-10"
+    parser.add_argument("--options", nargs="+", required=required, metavar="OPTION", help=listed)
+    parser.add_argument("--end", choices=["boundary", "eos", "none"], default="boundary", help="what ends an option")
 
 
 def _generate_arguments(parser: argparse.ArgumentParser) -> None:
@@ -111,9 +94,7 @@ def _generate_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--temperature", type=float, default=0, help="default: 0, which is greedy")
     parser.add_argument("--top-p", type=float, default=1)
     parser.add_argument("--seed", type=int)
-    parser.add_argument(
-        "--tries", type=int, default=0, help="how often to write the continuation when the model would stop"
-    )
+    parser.add_argument("--tries", type=int, default=0, help="how often the continuation replaces an attempt to stop")
     parser.add_argument("--continuation", default=" But wait,", help="default: %(default)r")
     parser.add_argument("--finish-in-budget", action="store_true", help="mask tokens that leave too few to finish")
     parser.add_argument("--out", help="also save the run, as .json or .html")

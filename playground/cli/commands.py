@@ -45,18 +45,10 @@ def serve(options: Namespace) -> int:
 
 
 def generate(options: Namespace) -> int:
-    settings = Settings(
-        options.prompt,
-        _constraint(options),
-        max_tokens=options.max_tokens,
-        temperature=options.temperature,
-        top_p=options.top_p,
-        seed=options.seed,
-        chat=options.chat,
-        prefix=options.prefix,
-        continuation=Continuation(options.continuation, options.tries) if options.tries else None,
-        finish_in_budget=options.finish_in_budget,
-    )
+    continuation = Continuation(options.continuation, options.tries) if options.tries else None
+    flags = ("max_tokens", "temperature", "top_p", "seed", "chat", "prefix", "finish_in_budget")
+    given = {name: getattr(options, name) for name in flags}
+    settings = Settings(options.prompt, _constraint(options), continuation=continuation, **given)
     steps = Stream.start(load(options.model, dtype=options.dtype), settings)
     for step in steps:
         print("" if options.json else printable(step.text), end="", flush=True)
@@ -114,9 +106,8 @@ def score(options: Namespace) -> int:
     batch = Batch(table, job, Path(options.out))
     with contextlib.ExitStack() as stack:
         if options.scheduler:
-            scorer: Scorer = stack.enter_context(
-                contextlib.closing(ClusterScorer(options.scheduler, options.model, options.dtype))
-            )
+            cluster = ClusterScorer(options.scheduler, options.model, options.dtype)
+            scorer: Scorer = stack.enter_context(contextlib.closing(cluster))
         else:
             scorer = LocalScorer(load(options.model, dtype=options.dtype))
         bar = stack.enter_context(tqdm(total=len(table.rows), unit="row", disable=None))

@@ -54,12 +54,10 @@ def count(chars: CharSet) -> int:
 def matched_by(atom: str, flags: int = 0) -> CharSet:
     """The characters that a one-character pattern matches. `re` itself is asked, so the meaning is Python's."""
     with warnings.catch_warnings(action="ignore"):
-        runs = re.compile(f"(?:{atom})+", flags)
+        # Searching for the atom itself skips what doesn't match far faster than searching for its runs.
+        runs, first = re.compile(f"(?:{atom})+", flags), re.compile(atom, flags)
     if not flags & re.IGNORECASE and (literal := re.fullmatch(r"\\([^0-9A-Za-z])|([^.])", atom, re.DOTALL)):
         return of(literal[1] or literal[2])
-    # Searching for the atom itself skips what doesn't match far faster than searching for its runs.
-    with warnings.catch_warnings(action="ignore"):
-        first = re.compile(atom, flags)
     ranges, position, text = [], 0, _every_character()
     while (found := first.search(text, position)) and (run := runs.match(text, found.start())):
         ranges.append((run.start(), run.end() - 1))

@@ -108,10 +108,8 @@ class Constraint(ABC):
         """The sorted ids of the tokens that may follow `after`, with the end tokens if the text may end there."""
         reading = self.read(after)
         if reading.accepted < len(after):
-            raise PlaygroundError(
-                f"The constraint doesn't allow {after!r}: it needs {reading.expected} "
-                f"at character {reading.accepted + 1}."
-            )
+            needs = f"it needs {reading.expected} at character {reading.accepted + 1}"
+            raise PlaygroundError(f"The constraint doesn't allow {after!r}: {needs}.")
         guide = self.guide(model.vocabulary)
         guide.skip(after.encode())
         return list(map(int, np.flatnonzero(guide.allowed())))

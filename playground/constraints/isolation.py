@@ -8,10 +8,10 @@ import atexit
 import contextlib
 import os
 import pickle
-import subprocess
 import sys
 import threading
 from collections.abc import Callable
+from subprocess import DEVNULL, PIPE, Popen
 from typing import IO, Any, TypeVar, cast
 
 from playground.limits import Limits
@@ -29,13 +29,8 @@ class WorkerLost(Exception):
 class Worker:
     def __init__(self) -> None:
         environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": os.pathsep.join(map(str, sys.path))}
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "playground.constraints.worker"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=environment,
-        )
+        command = [sys.executable, "-P", "-m", "playground.constraints.worker"]
+        self.process = Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=environment)
         self.requests, self.replies = cast(IO[bytes], self.process.stdin), cast(IO[bytes], self.process.stdout)
         self.ready = False
 
@@ -75,7 +70,7 @@ class _Pool:
     def __init__(self) -> None:
         self.idle: list[Worker] = []
         self.lock = threading.Lock()
-        self.slots = threading.Semaphore(_MOST_WORKERS)
+        self.capacity = threading.Semaphore(_MOST_WORKERS)
 
     def take(self) -> Worker:
         with self.lock:
@@ -113,7 +108,7 @@ def isolated(function: Callable[..., Result], *arguments: Any, limits: Limits, s
     """Return `function(*arguments)` or raise what it raises. Raises WorkerLost if it passes a cap or crashes."""
     seconds = seconds or limits.compile_seconds
     request = pickle.dumps((function, arguments, seconds, limits.compile_megabytes))
-    with _pool.slots:
+    with _pool.capacity:
         worker = _pool.take()
         try:
             returned, value = worker.call(request, seconds)

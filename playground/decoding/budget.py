@@ -29,7 +29,7 @@ class Budget(Hook):
 def budgets(settings: Settings, vocabulary: Vocabulary, injection: int, max_tokens: int) -> tuple[Budget, ...]:
     """One for each round of the answer, worked out from the last to the first."""
     found, needed = [], 0
-    for attempt in range(settings.answer_tries, -1, -1):
+    for attempt in range(settings.answer_tries, -1, -1) if settings.finish_in_budget else ():
         if (constraint := settings.constraint_of(attempt)) is None:
             raise PlaygroundError("finish_in_budget needs a constraint: free text has no state machine to measure.")
         if (distances := constraint.distances(vocabulary, end_is_dropped=attempt < settings.answer_tries)) is None:

@@ -26,11 +26,8 @@ def stream(
     finish_in_budget: bool = False,
 ) -> Stream:
     """Like `generate`, one step at a time. Bad arguments are refused at once, before the first step."""
-    sampling = (max_tokens, temperature, top_p, seed)
-    settings = Settings(
-        prompt, as_constraint(constraint), *sampling, chat, prefix, continuation, thinking, finish_in_budget
-    )
-    return Stream.start(model, settings)
+    options = (max_tokens, temperature, top_p, seed, chat, prefix, continuation, thinking, finish_in_budget)
+    return Stream.start(model, Settings(prompt, as_constraint(constraint), *options))
 
 
 @checked
@@ -54,5 +51,5 @@ def generate(
     `prefix` is text that the answer starts with, outside the constraint. `max_tokens` covers all rounds and their
     injections, but not the thinking. `finish_in_budget` masks tokens after which the text could not end in time.
     """
-    sampling = (max_tokens, temperature, top_p, seed)
-    return stream(model, prompt, constraint, *sampling, chat, prefix, continuation, thinking, finish_in_budget).finish()
+    options = (max_tokens, temperature, top_p, seed, chat, prefix, continuation, thinking, finish_in_budget)
+    return stream(model, prompt, constraint, *options).finish()

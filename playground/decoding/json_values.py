@@ -53,10 +53,8 @@ class ProbabilityFields(Hook):
 
     def _give_up_owed(self, sequence: "Sequence") -> None:
         if sequence.round.owed:
-            field = sequence.round.fields[-1]
-            sequence.notes.append(
-                f"The best option for {field.pointer or '/'}, `{field.scores.best}`, did not fit in the budget."
-            )
+            pointer, best = sequence.round.fields[-1].pointer or "/", sequence.round.fields[-1].scores.best
+            sequence.notes.append(f"The best option for {pointer}, `{best}`, did not fit in the budget.")
         sequence.round.owed, self.in_field = [], False
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from playground.decoding.budget import budgets
 from playground.decoding.settings import DEFAULT_MAX_TOKENS, Settings, Thinking
 from playground.errors import PlaygroundError
-from playground.models.prompt import as_messages, render_prompt
+from playground.models.prompt import as_messages
 from playground.models.protocol import Model
 
 
@@ -19,9 +19,7 @@ class Plan:
         if not isinstance(settings.prompt, str):
             settings = replace(settings, prompt=as_messages(settings.prompt))
         self.model, self.vocabulary, self.settings = model, model.vocabulary, settings
-        self.prompt = render_prompt(
-            model.tokenizer, settings.prompt, settings.chat, settings.prefix, bool(settings.thinking)
-        )
+        self.prompt = settings.rendered(model.tokenizer)
         self.prompt_tokens = self.prompt.tokens(model)
         self.constraints = list(dict.fromkeys(filter(None, map(settings.constraint_of, (0, settings.tries)))))
 
@@ -41,11 +39,7 @@ class Plan:
         self.thinking_tokens = min(thinking.max_tokens, max(free // 2, free - settings.max_tokens))
         self.max_tokens = min(settings.max_tokens, free - self.thinking_tokens)
         self.is_short_of_context = wanted > free
-        self.budgets = (
-            budgets(settings, self.vocabulary, len(self.injection), self.max_tokens)
-            if settings.finish_in_budget
-            else ()
-        )
+        self.budgets = budgets(settings, self.vocabulary, len(self.injection), self.max_tokens)
 
     def _spell(self, text: str) -> tuple[int, ...]:
         return tuple(self.vocabulary.spell(text.encode())) if text else ()

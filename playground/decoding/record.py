@@ -37,10 +37,8 @@ def chosen_step(sequence: "Sequence", mask: TokenMask, distribution: Distributio
 
 def injected_step(sequence: "Sequence", logits: Logits, pick: Pick) -> Step:
     """A token outside any constraint, still with what the model thought of it."""
-    distribution, reason = (
-        Distribution.of(logits, only([pick.token], len(logits))),
-        "the playground writes its own text here",
-    )
+    distribution = Distribution.of(logits, only([pick.token], len(logits)))
+    reason = "the playground writes its own text here"
     return _step(sequence, distribution, pick, "injected", lambda token: None if token == pick.token else reason)
 
 
@@ -98,16 +96,11 @@ def trace_of(sequence: "Sequence", step_count: int | None = None, seconds: float
     plan, reason = sequence.plan, sequence.finish_reason or "cancelled"
     steps, rounds, notes = sequence.steps[:step_count], list(sequence.rounds), list(sequence.notes)
     if reason == "cancelled":
-        own = (
-            s.text
-            for s in steps
-            if s.round == len(sequence.rounds) and s.cause not in ("continuation", "answer_prefix")
-        )
-        rounds.append(Round("".join(own), kind=sequence.round.kind))
+        own = [s for s in steps if s.round == len(rounds) and s.cause not in ("continuation", "answer_prefix")]
+        rounds.append(Round("".join(step.text for step in own), kind=sequence.round.kind))
     if reason == "max_tokens" and plan.is_short_of_context:
-        notes.append(
-            f"The model's context of {plan.model.context_length:,} tokens left room for only {plan.max_tokens:,}."
-        )
+        length = plan.model.context_length
+        notes.append(f"The model's context of {length:,} tokens left room for only {plan.max_tokens:,}.")
     return Trace(
         text="".join(step.text for step in steps),
         value=sequence.value if reason == "complete" else None,

@@ -64,22 +64,18 @@ def _retrace(model: Model, trace: Trace, settings: Settings, step: int, then: Pi
     """A driver whose sequence stands just before the step, where it will pick `then`."""
     if whole_number("step", step, 0) >= len(trace.steps):
         raise PlaygroundError(f"The run has {len(trace.steps)} steps, numbered from 0, so there is no step {step}.")
-    if trace.steps[step].cause not in (None, "branch"):
+    if (there := trace.steps[step]).cause not in (None, "branch"):
         raise PlaygroundError(f"The playground wrote step {step} itself, so there was no choice to make there.")
-    earlier, place, vocabulary = trace.steps[:step], (trace.steps[step].round, step), model.vocabulary
+    earlier, place, vocabulary = trace.steps[:step], (there.round, step), model.vocabulary
     picks = {(s.round, i): Pick(s.token_id, s.cause) for i, s in enumerate(earlier) if s.cause in (None, "branch")}
     replay = Replay([s.token_id for s in earlier], picks | ({place: then} if then else {}))
     sequence = Sequence(Plan(model, settings), replay)
     driver = Driver(sequence, model.context())
-    if all(
-        0 <= s.token_id < len(vocabulary) and vocabulary.piece(s.token_id) == s.piece for s in trace.steps[: step + 1]
-    ):
+    if all(0 <= s.token_id < len(vocabulary) and vocabulary.piece(s.token_id) == s.piece for s in [*earlier, there]):
         while sequence.request() and (len(sequence.rounds), len(sequence.steps)) < place:
             driver.feed()
-        if sequence.request() and (len(sequence.rounds), [s.token_id for s in sequence.steps]) == (
-            place[0],
-            replay.tokens,
-        ):
+        written = [s.token_id for s in sequence.steps]
+        if sequence.request() and len(sequence.rounds) == there.round and written == replay.tokens:
             return driver
     raise PlaygroundError(f"This model can't retrace the run, which was made with {trace.model['name']}.")
 

@@ -105,13 +105,13 @@ class Sequence:
         return finished.scores() if finished else None
 
     def _probe_and_close(self) -> None:
-        continuation = self.plan.settings.continuation
-        if not (continuation and continuation.probe and self.round.is_probed):
+        continuation, options = self.plan.settings.continuation, self.plan.settings.probe
+        if not (continuation and options and self.round.is_probed):
             return self._close(None)
         so_far = self.transcript()
         prompt = replace(so_far, text=so_far.text.removesuffix(self.round.texts()[1]) + continuation.probe_prefix)
         try:
-            scores = self.scores(lambda: option_scorer(self.plan.model, prompt, continuation.probe, "boundary"))
+            scores = self.scores(lambda: option_scorer(self.plan.model, prompt, options, "boundary"))
         except PlaygroundError as error:
             return self.fail(error)
         return self._close(scores) if scores else None

@@ -1,15 +1,18 @@
 """The settings of a run, checked once on the way in."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, fields, replace
-from typing import Any
+from typing import Any, cast
 
 from playground.arguments import check_text, checked, whole_number
 from playground.constraints.constraint import Constraint
 from playground.constraints.kinds import as_constraint, kind_of
 from playground.errors import PlaygroundError
 from playground.limits import current_limits, past_limit
-from playground.scoring.options import as_spellings
+from playground.models.prompt import Prompt, render_prompt
+from playground.models.protocol import Tokenizer
+from playground.scoring.options import Spellings, as_spellings
 
 DEFAULT_MAX_TOKENS = 256
 
@@ -26,7 +29,7 @@ class Continuation:
     text: str = " But wait,"
     tries: int = 3
     constraint: Any = None
-    probe: Any = None
+    probe: Iterable[Any] | None = None
     probe_prefix: str = "\nFinal answer: "
 
     def __post_init__(self) -> None:
@@ -55,9 +58,7 @@ class Thinking:
         for name in ("min_tokens", "max_tokens"):
             whole_number(f"Thinking's {name}", getattr(self, name), 0)
         if self.min_tokens > self.max_tokens:
-            raise PlaygroundError(
-                f"Thinking's min_tokens ({self.min_tokens}) is above its max_tokens ({self.max_tokens})."
-            )
+            raise PlaygroundError(f"Thinking's min_tokens ({self.min_tokens}) is above max_tokens ({self.max_tokens}).")
         check_text("Thinking's end", "" if self.end is None else self.end)
         check_text("answer_prefix", self.answer_prefix)
 
@@ -103,6 +104,13 @@ class Settings:
     def constraint_of(self, attempt: int) -> Constraint | None:
         later = self.continuation and self.continuation.constraint
         return later if later and attempt and self.answer_tries else self.constraint
+
+    @property
+    def probe(self) -> Spellings:
+        return cast(Spellings, (self.continuation and self.continuation.probe) or {})
+
+    def rendered(self, tokenizer: Tokenizer) -> Prompt:
+        return render_prompt(tokenizer, self.prompt, self.chat, self.prefix, bool(self.thinking))
 
     def without_probe(self) -> "Settings":
         return replace(self, continuation=self.continuation and replace(self.continuation, probe=None))

@@ -25,9 +25,8 @@ class ThinkingRound(OpenRound):
         if marker:
             hooks.append(EndMarker(marker, is_last))
         if is_last and thinking.min_tokens:
-            hooks.append(
-                MinimumThinking(thinking.min_tokens, marker, plan.vocabulary.containing(marker) if marker else [])
-            )
+            holding_marker = plan.vocabulary.containing(marker) if marker else []
+            hooks.append(MinimumThinking(thinking.min_tokens, marker, holding_marker))
         injection = plan.injection[: plan.thinking_tokens - len(sequence.steps)] if attempt else ()
         return cls(
             attempt=attempt,
@@ -90,10 +89,8 @@ class MinimumThinking(Hook):
     def narrow(self, sequence: "Sequence", mask: TokenMask) -> TokenMask:
         if len(sequence.steps) >= self.min_tokens:
             return mask
-        vocabulary, rests = (
-            sequence.plan.vocabulary,
-            [self.marker[n:] for n in _begun(self.marker, mask.cursor.written)],
-        )
+        vocabulary = sequence.plan.vocabulary
+        rests = [self.marker[length:] for length in _begun(self.marker, mask.cursor.written)]
         completing = [token for rest in rests for token in vocabulary.starting_with(rest)]
         stopping = only([*sequence.round.stops, *self.holding_marker, *completing], len(vocabulary))
         return mask.narrowed(Narrowing(~stopping, f"the thinking may not end before {self.min_tokens:,} tokens"))

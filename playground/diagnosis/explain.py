@@ -57,13 +57,9 @@ def _violation(constraint: Constraint, text: str) -> Violation | None:
 
 
 def _judge(text: str, constraint: Constraint) -> Explanation:
-    def verdict(
-        name: Verdict, message: str, position: int | None = None, broken: Violation | None = None
-    ) -> Explanation:
+    def verdict(name: Verdict, message: str, at: int | None = None, broken: Violation | None = None) -> Explanation:
         keyword, pointer = (broken.keyword, broken.where) if broken else (None, None)
-        return Explanation(
-            name, message, _REMEDIES[name], text, ConstraintRecord.of(constraint), position, keyword, pointer
-        )
+        return Explanation(name, message, _REMEDIES[name], text, ConstraintRecord.of(constraint), at, keyword, pointer)
 
     if (violation := _violation(constraint, text)) is None:
         return verdict("valid", f"The output is valid: it meets the {constraint.noun}.")
@@ -75,7 +71,10 @@ def _judge(text: str, constraint: Constraint) -> Explanation:
     reading = constraint.read_syntax(text)
     position, expected = reading.accepted, reading.expected
     if position == len(text):
-        if broken := _violation_so_far(constraint, text):
+        broken = None
+        with suppress(WorkerLost):  # that it was cut off can still be said
+            broken = constraint.violation_so_far(text)
+        if broken:
             message = f"The output is cut off, and the value at {broken.where} already breaks `{broken.keyword}`"
             return verdict("invalid", f"{message}: {broken.message}.", constraint.offset_of(broken, text), broken)
         if loop := final_loop(text):
@@ -107,9 +106,3 @@ def _judge_after(text: str, constraint: Constraint, start: int, opening: str) ->
         return replace(answer, verdict="wrapped", message=message, remedy=remedy, text=text, position=start)
     message = f"After {opening}, {answer.message[0].lower()}{answer.message[1:]}"
     return replace(answer, message=message, text=text, position=start + (answer.position or 0))
-
-
-def _violation_so_far(constraint: Constraint, text: str) -> Violation | None:
-    with suppress(WorkerLost):  # that it was cut off can still be said
-        return constraint.violation_so_far(text)
-    return None

@@ -58,14 +58,11 @@ class Jsonformer:
         steps = Stream.start(self._model, self._settings)
         for step in steps:
             if self.debug:
-                print(
-                    f"{step.pointer or '/'}: {step.piece!r}, {step.kind}, {step.allowed:,} allowed, p={step.prob:.3f}"
-                )
+                facts = f"{step.kind}, {step.allowed:,} allowed, p={step.prob:.3f}"
+                print(f"{step.pointer or '/'}: {step.piece!r}, {facts}")
         self.trace = steps.trace
-        if self.trace.finish_reason != "complete":
-            raise PlaygroundError(
-                f"The model did not finish the document ({self.trace.finish_reason}). Lower the length limits."
-            )
+        if (reason := self.trace.finish_reason) != "complete":
+            raise PlaygroundError(f"The model did not finish the document ({reason}). Lower the length limits.")
         return self.trace.value
 
 

@@ -42,13 +42,14 @@ class LogitsProcessor:
         self._rows: dict[bytes, _Row] = {}
 
     def __call__(self, input_ids: Any, scores: Any) -> Any:
+        for name, array in (("input_ids", input_ids), ("scores", scores)):
+            if getattr(array, "ndim", None) not in (1, 2):
+                raise PlaygroundError(f"{name} must be a tensor or array of one or two axes, not {array!r:.40}.")
         is_tensor = hasattr(scores, "masked_fill")
         ids = np.atleast_2d(input_ids.cpu().numpy() if hasattr(input_ids, "cpu") else input_ids)
         values = np.atleast_2d(scores.detach().float().cpu().numpy() if is_tensor else scores)
         if values.shape[1] != len(self._vocabulary):
-            raise PlaygroundError(
-                f"These scores have {values.shape[1]:,} entries, but the model has {len(self._vocabulary):,}."
-            )
+            raise PlaygroundError(f"scores has {values.shape[1]:,} entries, but the model {len(self._vocabulary):,}.")
         # Beam search reorders and repeats rows, so a row is known by its tokens and not by its place.
         keys = [row.tobytes() for row in ids]
         parents = [self._rows.get(row[:-1].tobytes()) for row in ids]

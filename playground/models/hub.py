@@ -1,5 +1,6 @@
 """Find a model's files, in a folder or on the Hugging Face Hub, and name the cause when that fails."""
 
+import fnmatch
 import hashlib
 import io
 import os
@@ -76,9 +77,7 @@ def model_folder(name: str, progress: Progress | None = None, *, weights: bool =
         return cached
     wanted = [file for file in files if file.endswith(_SMALL_FILES)]
     if weights:
-        wanted += [f for f in files if f.startswith("model") and f.endswith(".safetensors")] or [
-            f for f in files if f.startswith("pytorch_model") and f.endswith(".bin")
-        ]
+        wanted += fnmatch.filter(files, "model*.safetensors") or fnmatch.filter(files, "pytorch_model*.bin")
     with _naming_the_cause(name, "weights"):
         return Path(hub.snapshot_download(name, allow_patterns=wanted, tqdm_class=_reporting_to(progress)))
 

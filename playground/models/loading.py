@@ -10,6 +10,8 @@ from playground.arguments import checked
 from playground.errors import PlaygroundError
 from playground.models.protocol import Model, Tokenizer
 
+_ADDRESS = re.compile(r"(?:https://)?huggingface\.co/([^/?#]+/[^/?#]+)(?:/(?:blob|resolve)/main(/[^?#]+\.gguf))?")
+
 
 @checked
 def load(
@@ -76,7 +78,5 @@ def _clean(name: str | os.PathLike[str]) -> str:
     """People paste a model's address as often as its id."""
     if not (text := os.fspath(name).strip()):
         raise PlaygroundError("Name a model: a Hub id such as openai-community/gpt2, or a folder.")
-    address = re.match(
-        r"(?:https://)?huggingface\.co/([^/?#]+/[^/?#]+)(?:/(?:blob|resolve)/main(/[^?#]+\.gguf))?", text
-    )
+    address = _ADDRESS.match(text)
     return address[1] + (address[2] or "") if address else text

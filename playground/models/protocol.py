@@ -7,6 +7,7 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
+from playground.errors import PlaygroundError
 from playground.models.vocabulary import Vocabulary
 
 Logits = NDArray[np.float32]
@@ -114,6 +115,13 @@ class Model(Protocol):
 
         A GGUF model has only one cache, which every context shares.
         """
+
+
+def check_tokens(tokens: list[int], last: int, vocabulary: Vocabulary) -> None:
+    if not 1 <= last <= len(tokens):
+        raise PlaygroundError(f"last must be from 1 to the number of tokens, {len(tokens)}, not {last}.")
+    if min(tokens) < 0 or max(tokens) >= len(vocabulary):
+        raise PlaygroundError("tokens holds an id that the model lacks. Do it and the tokenizer belong together?")
 
 
 def walk_tree(context: Context, before: list[int], tree: TokenTree, nodes: Sequence[int]) -> Logits:

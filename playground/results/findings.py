@@ -46,18 +46,14 @@ def _overrides(trace: Trace) -> Iterator[Finding]:
     ]
     confident = sorted((entry for entry in blocked if entry[0].prob >= _CONFIDENT), key=lambda entry: -entry[0].prob)
     for wanted, index in sorted(confident[:_MOST_OVERRIDES], key=lambda entry: entry[1]):
-        yield Finding(
-            f"The mask overrode a confident model: it wanted {_quoted(wanted.text)} ({wanted.prob:.0%}) "
-            f"and wrote {_quoted(trace.steps[index].piece)}.",
-            index,
-        )
+        choice = f"it wanted {_quoted(wanted.text)} ({wanted.prob:.0%}) and wrote {_quoted(trace.steps[index].piece)}"
+        yield Finding(f"The mask overrode a confident model: {choice}.", index)
 
 
 def _budget(trace: Trace) -> Iterator[Finding]:
     if steps := [index for index, step in enumerate(trace.steps) if step.budget_masked]:
-        yield Finding(
-            f"Tokens were masked at {len(steps)} step{'s' * (len(steps) > 1)} so as to finish in budget.", steps[0]
-        )
+        count = f"{len(steps)} step{'s' * (len(steps) > 1)}"
+        yield Finding(f"Tokens were masked at {count} so as to finish in budget.", steps[0])
 
 
 def _changes_of_mind(trace: Trace) -> Iterator[Finding]:
@@ -65,9 +61,8 @@ def _changes_of_mind(trace: Trace) -> Iterator[Finding]:
     for (_, before), (number, after) in pairwise(probed):
         if before.best != after.best:
             step = next((index for index, step in enumerate(trace.steps) if step.round == number), None)
-            yield Finding(
-                f"In round {number + 1} the leading answer changed from `{before.best}` to `{after.best}`.", step
-            )
+            change = f"from `{before.best}` to `{after.best}`"
+            yield Finding(f"In round {number + 1} the leading answer changed {change}.", step)
 
 
 def scores_notes(scores: Scores) -> list[str]:

@@ -67,7 +67,7 @@ def trace_from_dict(data: Any, name: str) -> Trace:
         first = error.errors()[0]
         raise PlaygroundError(f"{name} is damaged at {'/'.join(map(str, first['loc']))}: {first['msg']}.") from None
     try:
-        is_whole = _holds_together(trace)
+        is_whole = _is_consistent(trace)
     except (ValidationError, LookupError, TypeError):
         is_whole = False
     if not is_whole:
@@ -80,7 +80,7 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(kind)
 
 
-def _holds_together(trace: Trace) -> bool:
+def _is_consistent(trace: Trace) -> bool:
     """Whether every index that a view follows points at something."""
     moves = [_moves(record.automaton) if record.automaton else set() for record in trace.constraints]
     every_scores = [*trace.choices.values(), *(r.scores for r in trace.rounds if r.scores)]
@@ -89,10 +89,7 @@ def _holds_together(trace: Trace) -> bool:
         and all(0 <= step.round < len(trace.rounds) for step in trace.steps)
         and all(step.constraint is None or 0 <= step.constraint < len(moves) for step in trace.steps)
         and all(set(zip(s.path, s.path[1:], strict=False)) <= moves[s.constraint or 0] for s in trace.steps if s.path)
-        and all(
-            isinstance(record.spec["kind"], str) and isinstance(record.spec["source"], str)
-            for record in trace.constraints
-        )
+        and all(isinstance(record.spec[name], str) for record in trace.constraints for name in ("kind", "source"))
         and all(map(_is_a_tree, every_scores))
         and isinstance(trace.model["name"], str)
     )
@@ -101,12 +98,8 @@ def _holds_together(trace: Trace) -> bool:
 def _moves(automaton: dict[str, Any]) -> set[tuple[int, int]]:
     moves = {(source, target) for source, target, _, _ in _adapter(list[_Edge]).validate_python(automaton["edges"])}
     states = {state for move in moves for state in move} | {0}
-    if (
-        len(states) != automaton["states"]
-        or max(states) >= len(states)
-        or min(states) < 0
-        or set(automaton["accepting"]) - states
-    ):
+    count, accepting = automaton["states"], automaton["accepting"]
+    if sorted(states) != list(range(len(states))) or len(states) != count or not states >= set(accepting):
         raise LookupError
     return moves
 

@@ -27,9 +27,8 @@ def choices(
     (an end token, a newline or punctuation), "eos" (an end token), or None (anything).
     """
     spellings, context = as_spellings(options), model.context()
-    scores = score_alone(
-        context, option_scorer(model, render_prompt(model.tokenizer, prompt, chat, prefix), spellings, end)
-    )
+    scorer = option_scorer(model, render_prompt(model.tokenizer, prompt, chat, prefix), spellings, end)
+    scores = score_alone(context, scorer)
     context.share()
     return scores
 

@@ -99,9 +99,7 @@ def with_distributions(value: Any, fields: tuple[ScoredField, ...]) -> Any:
                 continue
         except (LookupError, TypeError):
             continue
-        pairs = zip(scored.scores.options, scored.field.options, strict=True)
-        ranked = [
-            {"prob": score.prob, "choice": option} for score, option in sorted(pairs, key=lambda p: -p[0].logprob)
-        ]
+        pairs = sorted(zip(scored.scores.options, scored.field.options, strict=True), key=lambda p: -p[0].logprob)
+        ranked = [{"prob": score.prob, "choice": option} for score, option in pairs]
         parent[last] = scored.scores.expected_value if scored.field.result == "mean" else ranked
     return root[0]

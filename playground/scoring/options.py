@@ -29,11 +29,9 @@ def as_spellings(options: Any) -> Spellings:
         if not texts:
             raise PlaygroundError(f"The option {label!r} has no spelling.")
         for text in texts:
-            if text in seen:
-                raise PlaygroundError(f"The option {text!r} is a duplicate. List each one once.")
+            if text in seen or _text(label) in spellings:
+                raise PlaygroundError(f"The option {text if text in seen else label!r} is a duplicate. List each once.")
             seen.add(text)
-        if _text(label) in spellings:
-            raise PlaygroundError(f"The option {label!r} is a duplicate. List each one once.")
         spellings[_text(label)] = texts
         if len(seen) > limit:
             raise PlaygroundError(past_limit("There are too many options", "options"))

@@ -31,10 +31,8 @@ def _answering(endpoint: Callable[..., Json]) -> Callable[..., Json]:
     def answer(*arguments: Any) -> Json:
         try:
             return checked(endpoint)(*arguments)
-        except PlaygroundError as error:
-            return error_data(error)
         except Exception as error:
-            return {"error": message_for(error)}
+            return error_data(error) if isinstance(error, PlaygroundError) else {"error": message_for(error)}
 
     return answer
 
@@ -55,18 +53,9 @@ def add_api(service: Service) -> None:
         model: str = "",
     ) -> Json:
         """Generate under a regex or a JSON schema. Returns the run in its saved form."""
-        rounds = Continuation(continuation, tries) if tries else None
+        rounds, sampling = Continuation(continuation, tries) if tries else None, (max_tokens, temperature, top_p, seed)
         constraint = _constraint(regex, schema, strict)
-        settings = Settings(
-            prompt,
-            constraint,
-            max_tokens,
-            temperature,
-            top_p,
-            seed,
-            continuation=rounds,
-            finish_in_budget=finish_in_budget,
-        )
+        settings = Settings(prompt, constraint, *sampling, continuation=rounds, finish_in_budget=finish_in_budget)
         service.policy.check_settings(settings)
         with service.run(service.model(model), settings) as run:
             list(run)

@@ -40,16 +40,15 @@ class Policy:
         self.check("characters of prompt", sum(map(len, texts)), "public_chars")
 
     def check_options(self, spellings: Spellings) -> None:
-        self.check("options", sum(map(len, spellings.values())), "public_options")
-        self.check(
-            "characters of options", sum(len(text) for texts in spellings.values() for text in texts), "public_chars"
-        )
+        texts = [text for ways in spellings.values() for text in ways]
+        self.check("options", len(texts), "public_options")
+        self.check("characters of options", sum(map(len, texts)), "public_chars")
 
     def check_settings(self, settings: Settings) -> None:
         texts = [settings.prefix, *(message["content"] for message in as_messages(settings.prompt))]
         if continuation := settings.continuation:
             texts += [continuation.text, continuation.probe_prefix]
-            self.check_options(continuation.probe or {})
+            self.check_options(settings.probe)
         before_answer = 0
         if thinking := settings.thinking:
             # Injected text takes at most a token a byte.

@@ -103,9 +103,8 @@ class Service:
         self.policy.check_options(spellings)
         key = (model.info, json.dumps([prompt, spellings, prefix, end]))
         with self._scoring:
-            return self._scores.get(key) or self._scores.put(
-                key, choices(model, prompt, spellings, prefix=prefix, end=end)
-            )
+            scores = self._scores.get(key) or choices(model, prompt, spellings, prefix=prefix, end=end)
+            return self._scores.put(key, scores)
 
     def settings_of(self, trace: Trace) -> Settings:
         """A run may have come from a file, so its settings are checked like any others."""

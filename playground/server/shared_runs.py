@@ -90,9 +90,7 @@ class Runs:
             return
         fresh = None if key in self._live else self._finished.get(key) or start()
         with self._lock:
-            run = self._live.get(key) or self._live.setdefault(
-                key, SharedRun(fresh or self._finished.get(key) or start())
-            )
+            run = self._live[key] = self._live.get(key) or SharedRun(fresh or self._finished.get(key) or start())
             run.readers += 1
         try:
             yield run

@@ -49,45 +49,35 @@ class Batch:
             raise PlaygroundError(f"Results are written as CSV, so name the file {out.with_suffix('.csv').name}.")
         if not out.parent.is_dir():
             raise PlaygroundError(f"There is no folder {out.parent} to write the results in.")
-        self._check_earlier({"table": table.digest(), **job.to_dict()})
+        self._settings = {"table": table.digest(), **job.to_dict()}
+        self._check_earlier(self._settings)
 
     def run(self, scorer: Scorer) -> Iterator[None]:
         """Score the rows that the file lacks, yielding once each is on disk."""
         info = scorer.info
-        meta = {
-            "table": self.table.digest(),
-            **self.job.to_dict(),
-            "model": info.name,
-            "revision": info.revision,
-            "dtype": info.dtype,
-        }
+        meta = self._settings | {"model": info.name, "revision": info.revision, "dtype": info.dtype}
         lock = Path(f"{self.out}.lock")
         try:
             with FileLock(lock, timeout=0, thread_local=False), contextlib.ExitStack() as cleanup:
                 if os.name != "nt":  # on Windows the lock removes its own file
                     cleanup.callback(lock.unlink, missing_ok=True)
                 self._check_earlier(meta)
-                whole = self._read_earlier()
-                if not whole:
-                    write_whole(
-                        meta_path(self.out), json.dumps({"format": FORMAT, "version": VERSION, **meta}, indent=2)
-                    )
+                if not (whole := self._read_earlier()):
+                    versioned = {"format": FORMAT, "version": VERSION, **meta}
+                    write_whole(meta_path(self.out), json.dumps(versioned, indent=2))
                 yield from self._append(scorer, whole)
         except Timeout:
             raise PlaygroundError(f"Another run is writing {self.out.name} right now.") from None
         except OSError as error:
-            raise PlaygroundError(
-                f"{self.out.name} can't be written: {error.strerror}. The rows so far are kept."
-            ) from error
+            message = f"{self.out.name} can't be written: {error.strerror}. The rows so far are kept."
+            raise PlaygroundError(message) from error
 
     def _append(self, scorer: Scorer, whole: int) -> Iterator[None]:
         with self.out.open("ab", buffering=0) as file:
             file.truncate(whole)
             if not whole:
                 # Excel needs the mark to read UTF-8. A file that is all ASCII is easier on other programs without it.
-                is_ascii = self.job.schema is None and all(
-                    "".join(row).isascii() for row in [self.header, *self.table.rows]
-                )
+                is_ascii = not self.job.schema and all("".join(r).isascii() for r in [self.header, *self.table.rows])
                 _append_whole(file, ("" if is_ascii else "\ufeff") + _line(self.header))
             # A half-written group is scored again whole, so that even the rounding is that of an unbroken run.
             rows = self.table.rows[self.resumed :]
@@ -110,10 +100,8 @@ class Batch:
             is_ours = False
         if not is_ours:
             raise PlaygroundError(f"{self.out.name} exists, and is not a run that this version can resume. {advice}")
-        if changed := [name for name, value in meta.items() if earlier.get(name) != value]:
-            raise PlaygroundError(
-                f"{self.out.name} holds results from other settings (changed: {', '.join(changed)}). {advice}"
-            )
+        if changed := ", ".join(name for name, value in meta.items() if earlier.get(name) != value):
+            raise PlaygroundError(f"{self.out.name} holds results from other settings (changed: {changed}). {advice}")
 
     def _read_earlier(self) -> int:
         """Take in the rows already written, less a half-written last one, and return the bytes that they fill."""

@@ -61,9 +61,8 @@ class ClusterScorer:
         """Only a few tasks per worker are in flight, so an interruption loses little and memory stays flat."""
         remaining, tasks = iter(rows), deque[Any]()
         while True:
-            while len(tasks) < 3 * max(1, len(self.client.nthreads())) and (
-                chunk := list(islice(remaining, _ROWS_PER_TASK))
-            ):
+            most = 3 * max(1, len(self.client.nthreads()))
+            while len(tasks) < most and (chunk := list(islice(remaining, _ROWS_PER_TASK))):
                 tasks.append(self.client.submit(_score, self.name, self.info, job, template, chunk, pure=False))
             if not tasks:
                 return

@@ -30,11 +30,8 @@ def read_delimited(text: str, source: Source) -> Table:
         if separator not in ("\t", _NO_SEPARATOR):
             raise PlaygroundError(f"{name} can't be read: {error}") from None
         # Tab-separated files and plain lists are often written with no quoting, so their quotes are text.
-        rows = [
-            (number, line.split(separator))
-            for number, line in enumerate(re.split(r"\r\n?|\n", text), 1)
-            if line.strip()
-        ]
+        lines = enumerate(re.split(r"\r\n?|\n", text), 1)
+        rows = [(number, line.split(separator)) for number, line in lines if line.strip()]
     for line, row in rows if separator == "\t" else ():
         if any(len(row) > 1 and "\n" in cell and cell.count("\t") >= (len(row) - 1) * cell.count("\n") for cell in row):
             raise PlaygroundError(
@@ -46,15 +43,10 @@ def read_delimited(text: str, source: Source) -> Table:
 
 def _rows(text: str, separator: str, strict: bool, limit: int | None = None) -> NumberedRows:
     # In `a, "b, c"` the space belongs to the separator. Elsewhere it is kept, since cells stay as typed.
-    is_padded = bool(
-        re.search(rf'(?m)^[^"\n]*{re.escape(separator)} +"[^"]*"(?:{re.escape(separator)}|\r?$)', text[:100_000])
-    )
-    reader = csv.reader(
-        io.StringIO(text, newline=""),
-        delimiter=separator,
-        strict=strict,
-        skipinitialspace=is_padded and separator in ",;",
-    )
+    mark = re.escape(separator)
+    is_padded = separator in ",;" and re.search(rf'(?m)^[^"\n]*{mark} +"[^"]*"(?:{mark}|\r?$)', text[:100_000])
+    file = io.StringIO(text, newline="")
+    reader = csv.reader(file, delimiter=separator, strict=strict, skipinitialspace=bool(is_padded))
     rows, line = [], 1
     try:
         for row in islice(reader, limit):
@@ -62,9 +54,8 @@ def _rows(text: str, separator: str, strict: bool, limit: int | None = None) -> 
                 rows.append((line, row))
             line = reader.line_num + 1
     except csv.Error:
-        raise PlaygroundError(
-            f'a quote in the row at line {line} is not closed properly. Inside quotes, write " as "".'
-        ) from None
+        message = f'a quote in the row at line {line} is not closed properly. Inside quotes, write " as "".'
+        raise PlaygroundError(message) from None
     return rows
 
 
@@ -75,10 +66,8 @@ def _separator(text: str, wanted: Sequence[str], name: str) -> str:
         if rows := _rows(text, separator, strict=False, limit=_SAMPLE_ROWS):
             header, *body = [row for _, row in rows[header_index(rows, wanted) :]]
             if len(header) > 1:
-                ranks[separator] = (
-                    holds(header, wanted),
-                    sum(len(row) == len(header) for row in body) / max(1, len(body)),
-                )
+                regularity = sum(len(row) == len(header) for row in body) / max(1, len(body))
+                ranks[separator] = holds(header, wanted), regularity
     lines = _rows(text, _NO_SEPARATOR, strict=False, limit=_SAMPLE_ROWS)
     is_one_column = bool(wanted) and any(holds(row, wanted) for _, row in lines[:30])
     best = [separator for separator in ranks if ranks[separator] == max(ranks.values())]

@@ -35,12 +35,7 @@ class Question:
 
     @property
     def columns(self) -> list[str]:
-        names = [
-            *(f"p_{label}" for label in self.labels),
-            "best",
-            *(["expected_value"] if self.is_numeric else []),
-            "coverage",
-        ]
+        names = [*(f"p_{label}" for label in self.labels), "best", *["expected_value"] * self.is_numeric, "coverage"]
         return [self.prefix + name for name in names]
 
     def could_have_written(self, record: Mapping[str, str]) -> bool:
@@ -79,10 +74,8 @@ class Job:
         if schema is not None and not isinstance(schema, Constraint):
             schema = JsonSchema(schema, strict=True)
         if schema is not None and not schema.fields:
-            raise PlaygroundError(
-                "The schema has nothing to score. Add a field such as "
-                '{"type": "p_integer", "minimum": 1, "maximum": 5}.'
-            )
+            example = '{"type": "p_integer", "minimum": 1, "maximum": 5}'
+            raise PlaygroundError(f"The schema has nothing to score. Add a field such as {example}.")
         job = cls(template, None if options is None else as_spellings(options), schema, **settings)
         check_text("prefix", job.prefix)
         check_end(job.end)
@@ -99,23 +92,14 @@ class Job:
         if not self.schema or not self.schema.fields:
             return [Question("", "", tuple(self.options or ()))]
         fields = self.schema.fields.named()
-        return [
-            Question(
-                pointer_to("", *path),
-                f"{'.'.join(path)}." if len(fields) > 1 else "",
-                tuple(map(option_label, field.options)),
-            )
-            for path, field in fields.items()
-        ]
+        labels = {path: tuple(map(option_label, field.options)) for path, field in fields.items()}
+        return [Question(pointer_to("", *p), f"{'.'.join(p)}." * (len(fields) > 1), labels[p]) for p in fields]
 
     @cached_property
     def columns(self) -> list[str]:
         """With a schema, `output` holds the whole document, and so the reasons and any fields inside arrays."""
-        return [
-            *(["output"] if self.schema else []),
-            *(name for question in self.questions for name in question.columns),
-            "error",
-        ]
+        answers = [name for question in self.questions for name in question.columns]
+        return [*(["output"] if self.schema else []), *answers, "error"]
 
     def headings(self, own_columns: Sequence[object]) -> list[str]:
         """The result columns' names, changed if need be so that none is taken for one of the table's own."""

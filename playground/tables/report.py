@@ -31,20 +31,15 @@ class Report:
     confusion: dict[str, dict[str, int]] = field(default_factory=dict)
 
     def lines(self) -> list[str]:
-        lines = [
-            f"{self.rows:,} rows: {self.errors:,} with an error, "
-            f"{self.low_coverage:,} with coverage below {LOW_COVERAGE:.0%}."
-        ]
-        if self.unknown_labels:
-            examples = ", ".join(map(repr, list(dict.fromkeys(self.unknown_labels))[:5]))
-            lines.append(
-                f"{len(self.unknown_labels):,} true labels are not among the options and were left out: {examples}."
-            )
+        low = f"{self.low_coverage:,} with coverage below {LOW_COVERAGE:.0%}"
+        lines = [f"{self.rows:,} rows: {self.errors:,} with an error, {low}."]
+        if unknown := self.unknown_labels:
+            examples = ", ".join(map(repr, list(dict.fromkeys(unknown))[:5]))
+            lines.append(f"{len(unknown):,} true labels are not among the options and were left out: {examples}.")
         if self.estimates:
             lines.append(f"Against {self.labelled:,} true labels:")
-        return lines + [
-            f"{name}: {found or 'undefined, since one side never varies'}" for name, found in self.estimates.items()
-        ]
+        undefined = "undefined, since one side never varies"
+        return lines + [f"{name}: {found or undefined}" for name, found in self.estimates.items()]
 
 
 def make_report(job: Job, results: list[Row], labels: list[str] | None = None) -> Report:
@@ -54,10 +49,8 @@ def make_report(job: Job, results: list[Row], labels: list[str] | None = None) -
     if not job.questions:
         return report
     question = job.questions[-1]
-    columns = {
-        name: [record.get(question.prefix + name, "") for record in records]
-        for name in ("best", "expected_value", "coverage")
-    }
+    names = ("best", "expected_value", "coverage")
+    columns = {name: [record.get(question.prefix + name, "") for record in records] for name in names}
     scored = [row for row, coverage in enumerate(columns["coverage"]) if coverage]
     as_label = {as_text(label): label for label in question.labels} | {label: label for label in question.labels}
     best = {row: as_label[columns["best"][row]] for row in scored}
@@ -80,10 +73,8 @@ def _option_for(text: str, question: Question, job: Job) -> str | None:
     if question.is_numeric and is_number(number := text.replace(",", ".")):
         return next((label for label in question.labels if float(label) == float(number)), None)
     spellings = {label: [label, *(job.options or {}).get(label, ())] for label in question.labels}
-    return next(
-        (label for label, ways in spellings.items() if text.casefold() in (way.strip().casefold() for way in ways)),
-        None,
-    )
+    fitting = (label for label, ways in spellings.items() for way in ways if way.strip().casefold() == text.casefold())
+    return next(fitting, None)
 
 
 def _compare(
@@ -91,17 +82,14 @@ def _compare(
 ) -> None:
     if not truth:
         return
-    number = {
-        label: float(label) if question.is_numeric else float(index) for index, label in enumerate(question.labels)
-    }
+    number = {label: float(label if question.is_numeric else index) for index, label in enumerate(question.labels)}
     true, predicted = (np.array([number[labels[row]] for row in truth]) for labels in (truth, best))
     report.labelled = len(truth)
     report.estimates["accuracy"] = agreement.estimate(agreement.accuracy, true, predicted)
     if question.is_numeric:
         report.estimates["weighted kappa"] = agreement.estimate(agreement.weighted_kappa, true, predicted)
-        report.estimates["Spearman"] = agreement.estimate(
-            agreement.spearman, true, np.array([rating[row] for row in truth])
-        )
+        ratings = np.array([rating[row] for row in truth])
+        report.estimates["Spearman"] = agreement.estimate(agreement.spearman, true, ratings)
     pairs = Counter((truth[row], best[row]) for row in truth)
     common = dict(Counter(label for pair in pairs.elements() for label in pair).most_common(_MOST_CONFUSED))
     listed = [label for label in question.labels if label in common or len(question.labels) <= _MOST_CONFUSED]

@@ -71,13 +71,10 @@ class LocalScorer:
         settings = Settings(text, schema, job.max_tokens, chat=job.chat, prefix=job.prefix, finish_in_budget=in_budget)
         trace = Stream.start(self.model, settings, context).finish()
         if trace.finish_reason != "complete":
-            raise BadRow(
-                f"The document was cut off after {len(trace.steps)} tokens. Raise max_tokens, or bound its strings."
-            )
-        result: Result = {
-            "output": json.dumps(trace.value, ensure_ascii=False),
-            "error": "" if trace.valid else " ".join(trace.notes),
-        }
+            length = len(trace.steps)
+            raise BadRow(f"The document was cut off after {length} tokens. Raise max_tokens, or bound its strings.")
+        error = "" if trace.valid else " ".join(trace.notes)
+        result: Result = {"output": json.dumps(trace.value, ensure_ascii=False), "error": error}
         for question in job.questions:
             result |= question.answer(trace.choices[question.pointer]) if question.pointer in trace.choices else {}
         return result
@@ -136,10 +133,7 @@ def score_table(
     import pandas as pd
 
     job = Job.of(template, options, schema, chat=chat, prefix=prefix, end=end, max_tokens=max_tokens)
-    rows = (
-        ["" if cell is None or pd.isna(cell) is True else str(cell) for cell in row]
-        for row in frame.itertuples(index=False)
-    )
+    rows = (["" if c is None or pd.isna(c) is True else str(c) for c in row] for row in frame.itertuples(index=False))
     results = LocalScorer(model).results(job, Template.over(template, list(frame.columns)), rows)
     added = pd.DataFrame([{"error": ""} | result for result in results], columns=job.columns)
     scored = frame.copy()

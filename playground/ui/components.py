@@ -23,14 +23,9 @@ def asset(name: str) -> str:
 
 def scripted(script: str, element_id: str, functions: Iterable[Callable[[Any], Any]] = (), value: str = "") -> gr.HTML:
     """An element whose value is data for its script, which can also call these functions. The value is never markup."""
-    return gr.HTML(
-        value,
-        html_template="",
-        js_on_load=asset("assets/mount.js") + asset(script),
-        apply_default_css=False,
-        elem_id=element_id,
-        server_functions=[answering(function) for function in functions],
-    )
+    bare: dict[str, Any] = {"html_template": "", "apply_default_css": False}
+    code, calls = asset("assets/mount.js") + asset(script), list(map(answering, functions))
+    return gr.HTML(value, js_on_load=code, server_functions=calls, elem_id=element_id, **bare)
 
 
 def queue_place(element_id: str) -> gr.HTML:

@@ -3,6 +3,7 @@
 import asyncio
 import html
 from collections.abc import AsyncIterator
+from functools import partial
 
 import gradio as gr
 
@@ -17,36 +18,13 @@ class Picker:
         self.service, policy = service, service.policy
         labels = [name + (SIZE_MARK + LISTED_MODELS[name] if name in LISTED_MODELS else "") for name in policy.models]
         # Any value is let through here even in public mode, so that the policy is what refuses it.
-        self.name = gr.Dropdown(
-            labels,
-            value=labels[0],
-            label="Model",
-            allow_custom_value=True,
-            container=False,
-            elem_id="model",
-            scale=0,
-            min_width=390,
-        )
-        self.dtype = gr.Dropdown(
-            ["float32", "bfloat16"],
-            label="Precision",
-            container=False,
-            visible=not policy.public,
-            elem_id="dtype",
-            scale=0,
-            min_width=110,
-        )
+        name = partial(gr.Dropdown, labels, value=labels[0], label="Model", allow_custom_value=True)
+        dtype = partial(gr.Dropdown, ["float32", "bfloat16"], label="Precision", visible=not policy.public)
+        self.name = name(container=False, elem_id="model", scale=0, min_width=390)
+        self.dtype = dtype(container=False, elem_id="dtype", scale=0, min_width=110)
         status = gr.HTML(elem_id="model-status", apply_default_css=False)
-        triggers = [page.load, self.name.change, self.dtype.change]
-        gr.on(
-            triggers,
-            self.status,
-            [self.name, self.dtype],
-            status,
-            concurrency_limit=None,
-            trigger_mode="multiple",
-            **QUIET,
-        )
+        triggers, inputs = [page.load, self.name.change, self.dtype.change], [self.name, self.dtype]
+        gr.on(triggers, self.status, inputs, status, concurrency_limit=None, trigger_mode="multiple", **QUIET)
         self._latest: dict[str | None, object] = {}
 
     async def status(self, picked: str, dtype: str, request: gr.Request) -> AsyncIterator[str]:

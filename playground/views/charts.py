@@ -61,27 +61,11 @@ def bars_figure(scores: Scores) -> Figure:
 
     def bars(name: str, values: list[float], marker: dict[str, Any]) -> dict[str, Any]:
         labels = [for_plotly(percent(value)) for value in values]
-        rest = {
-            "text": labels,
-            "textposition": "outside",
-            "cliponaxis": False,
-            "constraintext": "none",
-            "hoverinfo": "text+name",
-        }
-        return {
-            "type": "bar",
-            "orientation": "h",
-            "name": name,
-            "x": values,
-            "y": list(range(len(values))),
-            "marker": marker,
-            **rest,
-        }
+        outside = {"textposition": "outside", "cliponaxis": False, "constraintext": "none", "hoverinfo": "text+name"}
+        points = {"x": values, "y": list(range(len(values))), "text": labels}
+        return {"type": "bar", "orientation": "h", "name": name, "marker": marker, **points, **outside}
 
-    ticks = {
-        "tickvals": list(range(len(options))),
-        "ticktext": [for_plotly(shown(option.choice, 27)) for option in options],
-    }
+    ticks = {"tickvals": list(range(len(options))), "ticktext": [for_plotly(shown(o.choice, 27)) for o in options]}
     top = max(max(option.prob, option.masked_prob) for option in options)
     layout = {
         "height": 74 + 34 * len(options),
@@ -100,43 +84,19 @@ def bars_figure(scores: Scores) -> Figure:
 def probe_figure(probes: Sequence[tuple[int, Scores]]) -> Figure:
     """Each option's probability after each round, with a mark wherever the leading answer changes."""
     rounds = [number + 1 for number, _ in probes]
-    series = {
-        option.choice: [scores.options[i].prob for _, scores in probes] for i, option in enumerate(probes[0][1].options)
-    }
+    series = {o.choice: [scores.options[i].prob for _, scores in probes] for i, o in enumerate(probes[0][1].options)}
     leading = sorted(series, key=lambda choice: -max(series[choice]))[:MOST_LINES]
-    data: list[dict[str, Any]] = [
-        {
-            "name": for_plotly(shown(choice, 24)),
-            "x": rounds,
-            "y": series[choice],
-            "line": {"color": colour},
-            "marker": {"symbol": symbol, "size": 9},
-            "mode": "lines+markers",
-        }
-        for choice, colour, symbol in zip(leading, _LINE_COLOURS, _SYMBOLS, strict=False)
-    ]
-    coverage = [scores.coverage for _, scores in probes]
-    data.append(
-        {
-            "type": "bar",
-            "name": "coverage",
-            "x": rounds,
-            "y": coverage,
-            "width": 0.25,
-            "marker": {"color": "rgba(128,128,128,0.3)"},
-        }
-    )
-    changes = [
-        {
-            "x": number + 1,
-            "y": max(series[after.best][index], 0),
-            "text": f"now {for_plotly(shown(after.best, 24))} leads",
-            "ay": -30,
-            "ax": 0,
-        }
-        for index, (number, after) in enumerate(probes)
-        if index and after.best != probes[index - 1][1].best
-    ]
+    data: list[dict[str, Any]] = []
+    for choice, colour, symbol in zip(leading, _LINE_COLOURS, _SYMBOLS, strict=False):
+        style = {"mode": "lines+markers", "line": {"color": colour}, "marker": {"symbol": symbol, "size": 9}}
+        data.append({"name": for_plotly(shown(choice, 24)), "x": rounds, "y": series[choice], **style})
+    grey_bars = {"type": "bar", "width": 0.25, "marker": {"color": "rgba(128,128,128,0.3)"}}
+    data.append({"name": "coverage", "x": rounds, "y": [scores.coverage for _, scores in probes], **grey_bars})
+    changes = []
+    for index, (number, after) in enumerate(probes):
+        if index and after.best != probes[index - 1][1].best:
+            text = f"now {for_plotly(shown(after.best, 24))} leads"
+            changes.append({"x": number + 1, "y": series[after.best][index], "text": text, "ay": -30, "ax": 0})
     layout = {
         "height": 260,
         "hovermode": "x",
@@ -151,15 +111,7 @@ def probe_figure(probes: Sequence[tuple[int, Scores]]) -> Figure:
 def histogram_figure(values: Sequence[float] | Sequence[str], title: str) -> Figure:
     is_numeric = all(isinstance(value, float) for value in values)
     labels = list(values) if is_numeric else [for_plotly(shown(str(value), 24)) for value in values]
-    axis = {
-        "title": {"text": for_plotly(title)},
-        "type": "linear" if is_numeric else "category",
-        "categoryorder": "category ascending",
-    }
-    layout = {"height": 230, "bargap": 0.06, "xaxis": axis, "yaxis": {"title": {"text": "rows"}}}
-    return {
-        "data": [
-            {"type": "histogram", "x": labels, **({"nbinsx": 20} if is_numeric else {}), "marker": {"color": BLUE}}
-        ],
-        "layout": layout,
-    }
+    scale = {"type": "linear"} if is_numeric else {"type": "category", "categoryorder": "category ascending"}
+    axes = {"xaxis": {"title": {"text": for_plotly(title)}, **scale}, "yaxis": {"title": {"text": "rows"}}}
+    bars = {"type": "histogram", "x": labels, "marker": {"color": BLUE}, **({"nbinsx": 20} if is_numeric else {})}
+    return {"data": [bars], "layout": {"height": 230, "bargap": 0.06, **axes}}

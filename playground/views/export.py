@@ -8,19 +8,7 @@ from playground.constraints.kinds import kind_of
 from playground.results.spreadsheet import as_text
 from playground.results.trace import Trace
 
-_COLUMNS = (
-    "token_id",
-    "text",
-    "piece",
-    "kind",
-    "round",
-    "allowed",
-    "allowed_mass",
-    "prob",
-    "masked_prob",
-    "state",
-    "next_state",
-)
+_COLUMNS = "token_id text piece kind round allowed allowed_mass prob masked_prob state next_state".split()
 _DEFAULTS = {"temperature": 0, "top_p": 1, "seed": None, "chat": None, "prefix": "", "finish_in_budget": False}
 
 
@@ -35,39 +23,22 @@ def trace_csv(trace: Trace) -> str:
 def trace_python(trace: Trace) -> str:
     """Only known names are written as code. Every value goes through `repr`, so a saved file can't inject any."""
     settings, model = trace.settings, trace.model
-    arguments = [
-        "model",
-        repr(settings["prompt"]),
-        _constraint(settings["constraint"]),
-        f"max_tokens={settings['max_tokens']!r}",
-    ]
+    arguments = ["model", repr(settings["prompt"]), _constraint(settings["constraint"]), _named(settings, "max_tokens")]
     arguments += [f"{name}={settings[name]!r}" for name, default in _DEFAULTS.items() if settings[name] != default]
     if continuation := settings["continuation"]:
         named = _named(continuation, "text", "tries", *(["probe", "probe_prefix"] if continuation["probe"] else []))
         later = f", constraint={_constraint(continuation['constraint'])}" if continuation["constraint"] else ""
         arguments.append(f"continuation=pg.Continuation({named}{later})")
     if thinking := settings["thinking"]:
-        arguments.append(
-            f"thinking=pg.Thinking({_named(thinking, 'min_tokens', 'max_tokens', 'end', 'answer_prefix')})"
-        )
+        named = _named(thinking, "min_tokens", "max_tokens", "end", "answer_prefix")
+        arguments.append(f"thinking=pg.Thinking({named})")
     dtype = f", dtype={model['dtype']!r}" if model["dtype"] in ("bfloat16", "float16") else ""
-    branches = [
-        f"trace = pg.branch(model, trace, {index}, {s.token_id})"
-        for index, s in enumerate(trace.steps)
-        if s.cause == "branch"
-    ]
-    call = ["trace = pg.generate(", *(f"    {argument}," for argument in arguments), ")"]
-    return "\n".join(
-        [
-            "import playground as pg",
-            "",
-            f"model = pg.load({model['name']!r}{dtype})",
-            *call,
-            *branches,
-            "print(trace.text)",
-            "",
-        ]
-    )
+    lines = ["import playground as pg", "", f"model = pg.load({model['name']!r}{dtype})"]
+    lines += ["trace = pg.generate(", *(f"    {argument}," for argument in arguments), ")"]
+    for index, step in enumerate(trace.steps):
+        if step.cause == "branch":
+            lines.append(f"trace = pg.branch(model, trace, {index}, {step.token_id})")
+    return "\n".join([*lines, "print(trace.text)", ""])
 
 
 def _named(values: dict[str, Any], *names: str) -> str:

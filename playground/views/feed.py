@@ -37,10 +37,8 @@ class Feed:
         self._place = Place()
 
     def start(self, **extra: Any) -> Iterator[Message]:
-        constraints = [
-            {"spec": c.spec, "note": prose(c.note), "hasMachine": bool(c.automaton)} for c in self.constraints
-        ]
-        yield {"type": "start", "constraints": constraints, "figure": charts.allowed_figure(), **extra}
+        listed = [{"spec": c.spec, "note": prose(c.note), "hasMachine": bool(c.automaton)} for c in self.constraints]
+        yield {"type": "start", "constraints": listed, "figure": charts.allowed_figure(), **extra}
         if self.diagrams and (diagram := self.diagrams[0]):
             yield self._draw(0, diagram, [])
 
@@ -68,18 +66,13 @@ class Feed:
         self._drawings.append((constraint, nodes, set(edges)))
         caption = self.constraints[constraint].note
         if len(nodes) < len(diagram.nodes) or len(edges) < len(diagram.edges):
-            caption += (
-                f" Only this step's neighbourhood is drawn: {len(diagram.nodes) - len(nodes):,} more nodes are hidden."
-            )
+            hidden = len(diagram.nodes) - len(nodes)
+            caption += f" Only this step's neighbourhood is drawn: {hidden:,} more nodes are hidden."
         if len(diagram.nodes) < diagram.states:
             is_json = kind_of(self.constraints[constraint].spec).writes_json
             caption += f" Runs of characters{', escapes and optional spaces' * is_json} are folded into edges."
-        return {
-            "type": "drawing",
-            "constraint": constraint,
-            "svg": machine_svg(diagram, nodes, edges),
-            "caption": caption,
-        }
+        svg = machine_svg(diagram, nodes, edges)
+        return {"type": "drawing", "constraint": constraint, "svg": svg, "caption": caption}
 
 
 def candidate_data(candidate: Candidate) -> Message:
@@ -92,10 +85,8 @@ def _rounded(prob: float) -> float:
 
 def end_message(trace: Trace, **extra: Any) -> Message:
     counts = {kind: sum(step.kind == kind for step in trace.steps) for kind in ("forced", "injected")}
-    facts = [
-        f"{len(trace.steps):,} token{'s' * (len(trace.steps) != 1)}"
-        + "".join(f", {n:,} {kind}" for kind, n in counts.items() if n)
-    ]
+    kinds = "".join(f", {count:,} {kind}" for kind, count in counts.items() if count)
+    facts = [f"{len(trace.steps):,} token{'s' * (len(trace.steps) != 1)}{kinds}"]
     if len(trace.rounds) > 1:
         facts.append(f"{len(trace.rounds)} rounds")
     if trace.seconds and trace.steps:
@@ -169,17 +160,11 @@ def explanation_messages(explanation: Explanation) -> list[Message]:
             blamed = index
         offset += len(token.text)
     position = len(explanation.text) if explanation.position is None else explanation.position
-    return [
-        *messages,
-        {
-            "type": "end",
-            "badges": [_badge(explanation.verdict.replace("_", " "), explanation.valid)],
-            "facts": [f"{len(explanation.text):,} characters"],
-            "findings": [
-                {"html": prose(explanation.message), "step": blamed},
-                *([] if explanation.valid else [{"html": prose(explanation.remedy)}]),
-            ],
-            "pasted": [explanation.text[:position], explanation.text[position:]],
-            "select": blamed,
-        },
-    ]
+    remedy = [] if explanation.valid else [{"html": prose(explanation.remedy)}]
+    end = {
+        "badges": [_badge(explanation.verdict.replace("_", " "), explanation.valid)],
+        "facts": [f"{len(explanation.text):,} characters"],
+        "findings": [{"html": prose(explanation.message), "step": blamed}, *remedy],
+        "pasted": [explanation.text[:position], explanation.text[position:]],
+    }
+    return [*messages, {"type": "end", "select": blamed, **end}]

@@ -74,10 +74,8 @@ def _excerpt(source: str, span: Span) -> str:
 
 
 def samples_html(constraint: Constraint) -> str:
-    samples = " ".join(
-        f"<code>{html.escape(shown(text, 90)) or '(nothing)'}</code>"
-        for text in constraint.samples(2 if constraint.writes_json else 3)
-    )
+    texts = constraint.samples(2 if constraint.writes_json else 3)
+    samples = " ".join(f"<code>{html.escape(shown(text, 90)) or '(nothing)'}</code>" for text in texts)
     matches = f" Some matches: {samples}" if samples else ""
     return f'<p class="dp-muted dp-samples">{prose(constraint.engine_note)}{matches}</p>'
 

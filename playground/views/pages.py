@@ -43,14 +43,8 @@ def plotly_script() -> str:
 
 def _fragment(show: str, data: Any, without_scripts: str) -> str:
     """`without_scripts` is what stays where scripts don't run, as on GitHub."""
-    parts = {
-        "style": view_style(),
-        "script": view_script(),
-        "show": show,
-        "data": for_script(data),
-        "fallback": without_scripts,
-    }
-    return Template(_asset("fragment.html")).substitute(parts, id=f"dp-{uuid.uuid4().hex}")
+    parts = {"style": view_style(), "script": view_script(), "show": show, "data": for_script(data)}
+    return Template(_asset("fragment.html")).substitute(parts, fallback=without_scripts, id=f"dp-{uuid.uuid4().hex}")
 
 
 def _page(title: str, fragment: str) -> str:
@@ -59,13 +53,9 @@ def _page(title: str, fragment: str) -> str:
 
 def trace_fragment(trace: Trace) -> str:
     tags = {"sampled": "code", "forced": "u", "injected": "i"}
-    ribbon = " ".join(
-        f"<{tags[step.kind]}>{html.escape(shown(step.piece))}</{tags[step.kind]}>" for step in trace.steps
-    )
-    verdict = f"{trace.finish_reason}, {'valid' if trace.valid else 'not valid'}"
-    return _fragment(
-        "showTrace", trace_messages(trace), f"<p>{ribbon}</p><p>{verdict}; <u>forced</u>, <i>injected</i></p>"
-    )
+    ribbon = " ".join(f"<{tags[s.kind]}>{html.escape(shown(s.piece))}</{tags[s.kind]}>" for s in trace.steps)
+    verdict = f"{trace.finish_reason}, {'valid' if trace.valid else 'not valid'}; <u>forced</u>, <i>injected</i>"
+    return _fragment("showTrace", trace_messages(trace), f"<p>{ribbon}</p><p>{verdict}</p>")
 
 
 def trace_page(trace: Trace) -> str:
@@ -74,11 +64,8 @@ def trace_page(trace: Trace) -> str:
 
 def scores_fragment(scores: Scores) -> str:
     top = sorted(scores.options, key=lambda option: -option.prob)[:25]
-    rows = [
-        (html.escape(o.choice), *(f"{'█' * round(20 * p)} {p:.1%}" for p in (o.prob, o.masked_prob)))
-        for o in scores.options
-        if o in top
-    ]
+    bars = {o.choice: [f"{'█' * round(20 * p)} {p:.1%}" for p in (o.prob, o.masked_prob)] for o in top}
+    rows = [(html.escape(option.choice), *bars[option.choice]) for option in scores.options if option.choice in bars]
     notes = "".join(f"<p>{prose(note)}</p>" for note in [f"Coverage {scores.coverage:.1%}.", *scores_notes(scores)])
     return _fragment("showScores", scores_data(scores), _table(("choice", "prob", "masked_prob"), rows) + notes)
 
@@ -88,10 +75,8 @@ def scores_page(scores: Scores) -> str:
 
 
 def _table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
-    lines = [
-        "".join(f"<th>{cell}</th>" for cell in header),
-        *("".join(f"<td>{cell}</td>" for cell in row) for row in rows),
-    ]
+    lines = ["".join(f"<th>{cell}</th>" for cell in header)]
+    lines += ("".join(f"<td>{cell}</td>" for cell in row) for row in rows)
     return "<table>" + "".join(f"<tr>{line}</tr>" for line in lines) + "</table>"
 
 

@@ -63,9 +63,8 @@ class _Drawing:
         self.rows += 1
         y, result = self.rows * _ROW - 8.0, self.results[option]
         text = f"{shown(option, 36)}: {percent(result.prob)}→{percent(result.masked_prob)}"
-        self.parts.append(
-            f'<text class="dp-leaf" x="{x + 6}" y="{y + 4}" font-weight="bold">{html.escape(text)}</text>'
-        )
+        place = f'x="{x + 6}" y="{y + 4}"'
+        self.parts.append(f'<text class="dp-leaf" {place} font-weight="bold">{html.escape(text)}</text>')
         self.width = max(self.width, x + 12 + _CHARACTER_WIDTH * columns(text))
         return y
 
@@ -74,9 +73,8 @@ def _label(branch: Branch) -> tuple[str, str]:
     """The token and its probabilities. An end with no rival keeps all the masked probability, which goes unsaid."""
     is_end = branch.option is not None
     token = (f"‘{shown(branch.text, 24)}’" if branch.text else "") + ("end" if is_end else "")
-    return token, percent(branch.prob) + (
-        f"→{percent(branch.masked_prob)}" if not is_end or branch.masked_prob < 1 else ""
-    )
+    masked = f"→{percent(branch.masked_prob)}" if not is_end or branch.masked_prob < 1 else ""
+    return token, percent(branch.prob) + masked
 
 
 def _drawn_branches(scores: Scores) -> dict[int, list[tuple[int, Branch]]]:
@@ -92,18 +90,11 @@ def _drawn_branches(scores: Scores) -> dict[int, list[tuple[int, Branch]]]:
     pending = [-1]
     for parent in pending:
         for place, (index, branch) in enumerate(children[parent]):
-            while (
-                depths[parent] >= _DEEPEST_RUN - 1
-                and len(children[index]) == 1
-                and children[index][0][1].option is None
-            ):
+            is_deep = depths[parent] >= _DEEPEST_RUN - 1
+            while is_deep and len(children[index]) == 1 and children[index][0][1].option is None:
                 index, last = children[index][0]
-                branch = replace(
-                    branch,
-                    text=branch.text + last.text,
-                    prob=branch.prob * last.prob,
-                    masked_prob=branch.masked_prob * last.masked_prob,
-                )
+                prob, masked_prob = branch.prob * last.prob, branch.masked_prob * last.masked_prob
+                branch = replace(branch, text=branch.text + last.text, prob=prob, masked_prob=masked_prob)
             children[parent][place], depths[index] = (index, branch), depths[parent] + 1
             pending.append(index)
     return defaultdict(list, {parent: children[parent] for parent in pending})

@@ -86,9 +86,8 @@ def _one_terminal(expression: Expression) -> str:
 
 def schema_grammar(schema: dict[str, Any]) -> str:
     """`schema` is in normal form, where a `pattern` is an expression."""
-    return f"{_HEADER}start: %json " + json.dumps(
-        {**schema, "x-guidance": _JSON_OPTIONS}, default=anchored, skipkeys=True
-    )
+    text = json.dumps({**schema, "x-guidance": _JSON_OPTIONS}, default=anchored, skipkeys=True)
+    return f"{_HEADER}start: %json {text}"
 
 
 def anchored(expression: Expression) -> str:

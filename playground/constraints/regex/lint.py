@@ -52,9 +52,8 @@ def _spaced_counts(source: str) -> Iterator[Problem]:
     for found in re.finditer(r"(?<!\\)\{ ?[0-9]+ ?, ?[0-9]* ?\}", source):
         if " " in found[0]:
             edit = replacing(found.span(), found[0].replace(" ", ""), "Remove the space")
-            yield Problem(
-                "warning", f"With a space in it, `{found[0]}` is plain text, not a count.", found.span(), edit
-            )
+            message = f"With a space in it, `{found[0]}` is plain text, not a count."
+            yield Problem("warning", message, found.span(), edit)
 
 
 def _outer_space(source: str) -> Iterator[Problem]:

@@ -186,9 +186,8 @@ class _Parser:
             return ANY
         if found := self.take(_GLOBAL_FLAGS):
             edit = Edit("Move it to the start", (((0, 0), found[0]), (found.span(), "")))
-            return self.error(
-                f"`{found[0]}` sets a flag for the whole pattern, so it must come first.", found.span(), edit
-            )
+            message = f"`{found[0]}` sets a flag for the whole pattern, so it must come first."
+            return self.error(message, found.span(), edit)
         if found := self.take(_OPENER):
             return self.group(found)
         if found := self.take(atoms.CLASS) or self.take(atoms.ESCAPE):

@@ -9,6 +9,11 @@ from playground.errors import Span
 CALL = re.compile(r"\(\?(?:(R|[0-9]{1,3})|(?:&|P>)(\w+))\)")
 DEPTH = 3
 _MOST_CALLS = 12
+_WHY_NOT = (
+    "is recursion: the pattern calls itself, as one does to match nested brackets. That takes a count of the brackets "
+    "still open, with no upper bound, and a finite-state machine remembers only which of its fixed states it is in. "
+    "Unroll the pattern to a fixed depth, or use a JSON schema for nested data."
+)
 
 
 @dataclass(frozen=True)
@@ -22,18 +27,7 @@ def recursion_problems(source: str, calls: list[Call], groups: dict[str, Span]) 
     edit = None
     if len(calls) <= _MOST_CALLS and all(call.group in groups for call in calls):
         edit = Edit(f"Unroll to depth {DEPTH}", tuple(_expand(source, call, calls, groups, DEPTH) for call in calls))
-    return [
-        Problem(
-            "error",
-            f"`{source[call.span[0] : call.span[1]]}` is recursion: the pattern calls itself, as one does to match "
-            "nested brackets. That takes a count of the brackets still open, with no upper bound, and a finite-state "
-            "machine remembers only which of its fixed states it is in. Unroll the pattern to a fixed depth, or use "
-            "a JSON schema for nested data.",
-            call.span,
-            edit,
-        )
-        for call in calls
-    ]
+    return [Problem("error", f"`{source[slice(*call.span)]}` {_WHY_NOT}", call.span, edit) for call in calls]
 
 
 def _expand(source: str, call: Call, calls: list[Call], groups: dict[str, Span], depth: int) -> tuple[Span, str]:

@@ -72,9 +72,8 @@ def ordinary_field(node: Node, limits: Limits) -> Field | None:
     types = node.get("type", [])
     is_boolean = "boolean" in types and set(types) <= {"boolean", "null"}
     options = node.get("enum", [True, False, *([None] if "null" in types else [])] if is_boolean else [])
-    return (
-        Field("option", tuple(options)) if len(options) > 1 and not _problem_with("p_enum", options, limits) else None
-    )
+    is_scorable = len(options) > 1 and not _problem_with("p_enum", options, limits)
+    return Field("option", tuple(options)) if is_scorable else None
 
 
 @dataclass(frozen=True)

@@ -18,12 +18,8 @@ def read_any_layout(text: str, read_compact: Callable[[str], Reading]) -> Readin
     """How far the text is the start of some JSON document, and what should come there."""
     kept = _outside_white_space(text)
     # llguidance refuses a few characters and escapes that JSON allows in a string, so they are swapped for others.
-    plain = re.sub(
-        r"\\u[dD][89a-fA-F]|\\[\\/]|\x7f",
-        lambda m: {4: r"\u00", 2: r"\n", 1: "x"}[len(m[0])],
-        "".join(text[i] for i in kept),
-    )
-    reading = read_compact(plain)
+    compact, swaps = "".join(text[i] for i in kept), {4: r"\u00", 2: r"\n", 1: "x"}
+    reading = read_compact(re.sub(r"\\u[dD][89a-fA-F]|\\[\\/]|\x7f", lambda found: swaps[len(found[0])], compact))
     if reading.accepted < len(kept):
         return replace(reading, accepted=kept[reading.accepted])
     return replace(reading, accepted=len(text), inside="a string" * JsonPosition().after(text.encode()).in_quotes)

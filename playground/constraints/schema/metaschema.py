@@ -55,9 +55,8 @@ def check_metaschema(schema: Any) -> tuple[Document, list[Problem]]:
         return Document(schema, "2020-12"), [_example_problem("error", schema)]
     named = str(schema.get("$schema", "")) if isinstance(schema, dict) else ""
     if "draft-03" in named:
-        return Document(schema, "draft-04"), [
-            Problem("error", "Draft 3 is not supported. Use draft 4 or later.", "/$schema")
-        ]
+        problem = Problem("error", "Draft 3 is not supported. Use draft 4 or later.", "/$schema")
+        return Document(schema, "draft-04"), [problem]
     drafts = [draft for draft in DRAFTS if draft in named] or list(DRAFTS)
     for draft in drafts:
         if next(_violations(schema, draft), None) is None:
@@ -78,22 +77,13 @@ def _explain(error: ValidationError) -> Problem:
         name = error.instance.lower()
         meant = _TYPE_ALIASES.get(name) or next(iter(difflib.get_close_matches(name, _TYPES, 1)), None)
         advice = f'Did you mean `"{meant}"`?' if meant else f"The types are {', '.join(_TYPES)}."
-        replacement = json.dumps(meant) if meant else None
-        return Problem(
-            "error", f"`{error.instance}` is not a JSON type. {advice}", pointer, False, replacement, f'Write "{meant}"'
-        )
+        message = f"`{error.instance}` is not a JSON type. {advice}"
+        return Problem("error", message, pointer, False, json.dumps(meant) if meant else None, f'Write "{meant}"')
     if error.validator == "type" and "object" in str(error.validator_value) and isinstance(error.instance, str):
         meant = _TYPE_ALIASES.get(error.instance, error.instance)
         if meant in _TYPES:
-            replacement = json.dumps({"type": meant})
-            return Problem(
-                "error",
-                f"A schema belongs here, such as `{replacement}`.",
-                pointer,
-                False,
-                replacement,
-                f"Write {replacement}",
-            )
+            fix = json.dumps({"type": meant})
+            return Problem("error", f"A schema belongs here, such as `{fix}`.", pointer, False, fix, f"Write {fix}")
     if keyword == "required" and isinstance(error.instance, bool):
         return Problem("error", 'List the required names beside `properties`, as in `"required": ["name"]`.', pointer)
     return Problem("error", f"This is not a valid value for `{keyword}`: {error.message[:200]}.", pointer)
@@ -109,9 +99,8 @@ def _suspicious(schema: Any, draft: str) -> Iterator[Problem]:
             here = pointer_to(pointer, key)
             if key not in KEYWORDS and key not in _NOTES and (meant := _near_miss(key)):
                 message = f"`{key}` is not a keyword, so it is ignored. Did you mean `{meant}`?"
-                yield Problem(
-                    "warning", message, here, True, None if meant in node else json.dumps(meant), f'Write "{meant}"'
-                )
+                fix = None if meant in node else json.dumps(meant)
+                yield Problem("warning", message, here, True, fix, f'Write "{meant}"')
             elif key in KEYWORDS - _READ_IN_EVERY_DRAFT and key not in DRAFTS[draft].VALIDATORS:
                 yield Problem("warning", f"`{key}` is not a keyword in {draft}, so it is ignored.", here, True)
 
@@ -131,9 +120,8 @@ def _example_problem(severity: Severity, value: Any) -> Problem:
     else:
         effect = "As a schema it allows any JSON value." if severity == "warning" else "A schema is a JSON object."
         message, schema = f"This looks like an example document, not a schema. {effect}", _schema_for(value)
-    return Problem(
-        severity, message, "", False, json.dumps(schema, indent=2, ensure_ascii=False), "Make a schema from it"
-    )
+    fix = json.dumps(schema, indent=2, ensure_ascii=False)
+    return Problem(severity, message, "", False, fix, "Make a schema from it")
 
 
 def _schema_for(value: Any) -> dict[str, Any]:

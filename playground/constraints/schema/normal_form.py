@@ -33,9 +33,7 @@ _RANGES = (("minimum", "maximum"), ("minLength", "maxLength"), ("minItems", "max
 
 
 def unenforced(keyword: str, pointer: str) -> Problem:
-    message = (
-        f"Neither engine can enforce `{keyword}` here, so the model may break it. Each result is checked against it."
-    )
+    message = f"Neither engine can enforce `{keyword}` here, so the model may break it. Each result is checked for it."
     return Problem("warning", message, pointer_to(pointer, keyword), at_key=True)
 
 
@@ -85,9 +83,7 @@ class NormalForm:
         if len(parts) == 1 and not keywords_of(node):
             return parts[0]
         # llguidance writes properties in the order in which it first meets them, so the order of keywords is kept.
-        first = next(
-            (keyword for keyword in given if keyword in ("properties", "$ref", "allOf", "anyOf", "oneOf")), None
-        )
+        first = next((key for key in given if key in ("properties", "$ref", "allOf", "anyOf", "oneOf")), None)
         combined = {"allOf": parts} if parts else {}
         return self.with_field(node | combined if first == "properties" else combined | node)
 
@@ -135,9 +131,8 @@ class NormalForm:
 
     def enum(self, schema: Node, pointer: str, resolver: Any) -> Node:
         """The listed values that also pass the keywords beside them, whatever those are."""
-        keyword = (
-            "const" if "const" in schema and ("enum" not in schema or "const" in self.validator.VALIDATORS) else "enum"
-        )
+        is_const = "const" in schema and ("enum" not in schema or "const" in self.validator.VALIDATORS)
+        keyword = "const" if is_const else "enum"
         listed = [schema["const"]] if keyword == "const" else schema["enum"]
         others = {key: value for key, value in schema.items() if key not in (keyword, "$id", "id", "$schema")}
         for _, child in children(others):
@@ -181,9 +176,8 @@ class NormalForm:
         if not exact:
             self.problems.append(unenforced("pattern", node[AT]))
         # llguidance can't cross our pattern for an address with a length, but it can its own.
-        if given.get("format") in FORMATS and not (
-            given["format"] == "email" and node.keys() & {"minLength", "maxLength"}
-        ):
+        is_counted_email = given.get("format") == "email" and node.keys() & {"minLength", "maxLength"}
+        if given.get("format") in FORMATS and not is_counted_email:
             patterns.append(format_pattern(given["format"]))
         elif "format" in given:
             node["format"] = given["format"]

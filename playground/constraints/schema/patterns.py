@@ -43,9 +43,8 @@ def translate_patterns(schema: Any, limits: Limits) -> list[Problem]:
 
     def translated(pattern: str, pointer: str) -> str:
         if len(pattern) > limits.regex_chars:
-            problems.append(
-                Problem("error", past_limit("This pattern has too many characters", "regex_chars", limits), pointer)
-            )
+            message = past_limit("This pattern has too many characters", "regex_chars", limits)
+            problems.append(Problem("error", message, pointer))
         elif atoms.python_error(pattern):
             atom = re.compile(f"{atoms.CLASS.pattern}|{atoms.ESCAPE.pattern}", re.DOTALL)
             pattern = atom.sub(lambda found: atoms.in_python_syntax(found[0]), pattern)

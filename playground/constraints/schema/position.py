@@ -56,9 +56,6 @@ class JsonPosition:
                 return JsonPosition(self.path, "value")
             case b",":
                 *parent, last = self.path
-                return (
-                    JsonPosition((*parent, last + 1), "value")
-                    if isinstance(last, int)
-                    else JsonPosition(self.path, "key")
-                )
+                is_array = isinstance(last, int)
+                return JsonPosition((*parent, int(last) + 1), "value") if is_array else JsonPosition(self.path, "key")
         return self if byte.isspace() else JsonPosition(self.path, "after")

@@ -36,15 +36,8 @@ def _require(schema: Node, wanted: Callable[[list[Node]], bool]) -> None:
                 below = _reachable(child, definitions)
                 required = node.get("required", [])
                 has_room = len(required) < node.get("maxProperties", len(required) + 1)
-                recurses = any(other is owner for other in below)
-                if (
-                    name not in required
-                    and name not in ruled
-                    and has_room
-                    and wanted(below)
-                    and not recurses
-                    and not is_false(child)
-                ):
+                is_possible = has_room and not is_false(child) and not any(other is owner for other in below)
+                if name not in required and name not in ruled and is_possible and wanted(below):
                     node["required"] = [*required, name]
 
 
@@ -87,10 +80,7 @@ def _close(node: Node, unclosed: dict[str, Node], entered: frozenset[str], is_pa
 
 
 def _own_parts(node: Node) -> list[Node]:
-    return [
-        {keyword: node[keyword] for keyword in ("properties", "required") if keyword in node},
-        *node.get("allOf", ()),
-    ]
+    return [{key: node[key] for key in ("properties", "required") if key in node}, *node.get("allOf", ())]
 
 
 def _listed(node: Node, definitions: dict[str, Node], entered: frozenset[str]) -> Iterator[str]:

@@ -91,12 +91,8 @@ class _Translator:
             entry = sequence(strings.string(), _COLON, self.value(others or {}, at))
             body = sequence(entry, repeat(sequence(_COMMA, entry)))
         else:
-            body = _some_of(
-                [
-                    (sequence(_constant(name), _COLON, self.value(child, at)), name in required)
-                    for name, child in properties.items()
-                ]
-            )
+            entries = {name: sequence(_constant(name), _COLON, self.value(v, at)) for name, v in properties.items()}
+            body = _some_of([(entry, name in required) for name, entry in entries.items()])
         body = sequence(body, _SPACE)
         return sequence(literal("{"), _SPACE, body if required else optional(body), literal("}"))
 
@@ -135,8 +131,7 @@ def _string(node: Node, at: str) -> Expression:
 def _number(kind: str, node: Node, at: str) -> Expression:
     low, high = numbers.bounds_of(node)
     for value in (bound.value for bound in (low, high) if bound):
-        if abs(value) > 10**_MOST_DIGITS or (
-            kind == "number" and value * 10**_MOST_DIGITS != int(value * 10**_MOST_DIGITS)
-        ):
+        scaled = value * 10**_MOST_DIGITS
+        if abs(value) > 10**_MOST_DIGITS or (kind == "number" and scaled != int(scaled)):
             raise Unsuitable("the state machine doesn't cover a bound with so many digits", pointer=at)
     return numbers.integers(low, high) if kind == "integer" else numbers.decimals(low, high)

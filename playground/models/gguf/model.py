@@ -18,16 +18,10 @@ import numpy as np
 import psutil
 from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 
+from playground.arguments import checked
 from playground.errors import PlaygroundError
 from playground.models.passes import PASSES
-from playground.models.protocol import (
-    Logits,
-    Message,
-    ModelInfo,
-    TokenTree,
-    shared_length,
-    walk_tree,
-)
+from playground.models.protocol import Logits, Message, ModelInfo, TokenTree, check_tokens, shared_length, walk_tree
 from playground.models.vocabulary import Vocabulary
 
 # llama.cpp sets the whole cache aside at the start, so a model's full context could take gigabytes.
@@ -42,9 +36,7 @@ def open_llama(name: str, path: Path, **options: Any) -> Any:
         with contextlib.redirect_stderr(io.StringIO()):
             return llama_cpp.Llama(str(path), verbose=False, **options)
     except (ValueError, RuntimeError) as error:
-        raise PlaygroundError(
-            f"llama.cpp can't load {name}. The file may be damaged, or of a newer kind of model."
-        ) from error
+        raise PlaygroundError(f"llama.cpp can't load {name}. It may be damaged, or a newer kind of model.") from error
 
 
 class GgufTokenizer:
@@ -53,9 +45,8 @@ class GgufTokenizer:
         ids, buffer = range(llama.n_vocab()), ctypes.create_string_buffer(1024)
 
         def piece(token: int) -> bytes:
-            return ctypes.string_at(
-                buffer, max(0, llama_cpp.llama_token_to_piece(vocab, token, buffer, len(buffer), 0, True))
-            )
+            length = llama_cpp.llama_token_to_piece(vocab, token, buffer, len(buffer), 0, True)
+            return ctypes.string_at(buffer, max(0, length))
 
         def encode(text: str) -> list[int]:
             return list(llama.tokenize(text.encode(), add_bos=False, special=True))
@@ -91,33 +82,16 @@ class GgufModel:
             )
         self.context_length = min(int(header.get(f"{architecture}.context_length", _LONGEST_CONTEXT)), _LONGEST_CONTEXT)
         on_gpu, threads = use_gpu and llama_cpp.llama_supports_gpu_offload(), _cores()
-        self.llama = open_llama(
-            name,
-            path,
-            n_ctx=self.context_length,
-            n_batch=_BATCH,
-            n_threads=threads,
-            n_threads_batch=threads,
-            n_gpu_layers=-1 if on_gpu else 0,
-        )
+        resources = {"n_threads": threads, "n_threads_batch": threads, "n_gpu_layers": -1 if on_gpu else 0}
+        self.llama = open_llama(name, path, n_ctx=self.context_length, n_batch=_BATCH, **resources)
         self.tokenizer = GgufTokenizer(self.llama)
         self.vocabulary = self.tokenizer.vocabulary
-        self.can_rewind = not (
-            llama_cpp.llama_model_is_recurrent(self.llama.model) or llama_cpp.llama_model_is_hybrid(self.llama.model)
-        )
-        kinds = {
-            value: key.removeprefix("LLAMA_FTYPE_").split("_", 1)[1]
-            for key, value in vars(llama_cpp).items()
-            if key.startswith(("LLAMA_FTYPE_MOSTLY", "LLAMA_FTYPE_ALL"))
-        }
-        dtype = kinds.get(int(header.get("general.file_type", -1)), "GGUF")
-        self.info = ModelInfo(
-            name,
-            revision,
-            llama_cpp.llama_model_n_params(self.llama.model),
-            dtype,
-            f"{'gpu' if on_gpu else 'cpu'}, llama.cpp",
-        )
+        weights = self.llama.model
+        self.can_rewind = not (llama_cpp.llama_model_is_recurrent(weights) or llama_cpp.llama_model_is_hybrid(weights))
+        kinds = {v: k for k, v in vars(llama_cpp).items() if k.startswith(("LLAMA_FTYPE_MOSTLY", "LLAMA_FTYPE_ALL"))}
+        dtype = kinds.get(int(header.get("general.file_type", -1)), "GGUF").split("_", 3)[-1]
+        device = f"{'gpu' if on_gpu else 'cpu'}, llama.cpp"
+        self.info = ModelInfo(name, revision, llama_cpp.llama_model_n_params(weights), dtype, device)
         self._cached: list[int] = []
         self._batch = llama_cpp.llama_batch_init(_BATCH, 0, 1)
         weakref.finalize(self, llama_cpp.llama_batch_free, self._batch)
@@ -137,7 +111,9 @@ class GgufModel:
     def tree_logits(self, before: list[int], tree: TokenTree, nodes: Sequence[int]) -> Logits:
         return walk_tree(self, before, tree, nodes)
 
+    @checked
     def logits(self, tokens: list[int], last: int = 1) -> Logits:
+        check_tokens(tokens := list(tokens), last, self.vocabulary)
         return PASSES.run(lambda: self._logits(tokens, last))
 
     def _logits(self, tokens: list[int], last: int) -> Logits:
@@ -149,9 +125,8 @@ class GgufModel:
             self.llama.reset()
             llama_cpp.llama_memory_clear(memory, True)
         self._cached = []  # a pass that fails leaves the cache in no known state
-        rows = [
-            row for start in range(kept, len(tokens), _BATCH) for row in self._decode(tokens, start, len(tokens) - last)
-        ]
+        starts = range(kept, len(tokens), _BATCH)
+        rows = [row for start in starts for row in self._decode(tokens, start, len(tokens) - last)]
         self._cached = list(tokens)
         return np.stack(rows)
 
@@ -164,11 +139,8 @@ class GgufModel:
             batch.n_seq_id[index], batch.seq_id[index][0] = 1, 0
         if status := llama_cpp.llama_decode(self.llama.ctx, batch):
             raise PlaygroundError(f"llama.cpp could not run the model on {len(tokens):,} tokens (status {status}).")
-        wanted = (
-            llama_cpp.llama_get_logits_ith(self.llama.ctx, i)
-            for i, position in enumerate(positions)
-            if position >= first_wanted
-        )
+        indices = [index for index, position in enumerate(positions) if position >= first_wanted]
+        wanted = (llama_cpp.llama_get_logits_ith(self.llama.ctx, index) for index in indices)
         return [np.ctypeslib.as_array(row, (len(self.vocabulary),)).copy() for row in wanted]
 
 

@@ -1,7 +1,7 @@
 """Load a transformers model, after checking from its config alone that it can work here."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, GenerationConfig
@@ -28,10 +28,8 @@ def load_model(name: str, device: Any, dtype: Any, progress: hub.Progress | None
     if progress:
         progress("Reading the weights")
     try:
-        loaded: Any = AutoModelForCausalLM.from_pretrained(
-            folder, dtype=precision, trust_remote_code=False, output_loading_info=True
-        )
-        network, report = loaded
+        options: Any = {"dtype": precision, "trust_remote_code": False, "output_loading_info": True}
+        network, report = cast(Any, AutoModelForCausalLM.from_pretrained(folder, **options))
         network.to(place)
     except Exception as error:  # each file format has errors of its own
         raise PlaygroundError(f"The weights of {name} can't be read: {_first_line(error)}") from error
@@ -43,10 +41,8 @@ def load_model(name: str, device: Any, dtype: Any, progress: hub.Progress | None
 
 def load_tokenizer(name: str) -> HfTokenizer:
     folder = hub.model_folder(name, weights=False)
-    has_settings = (folder / "generation_config.json").is_file()
-    return HfTokenizer(
-        _tokenizer(name, folder), None, end_ids(has_settings and GenerationConfig.from_pretrained(folder))
-    )
+    settings = (folder / "generation_config.json").is_file() and GenerationConfig.from_pretrained(folder)
+    return HfTokenizer(_tokenizer(name, folder), None, end_ids(settings))
 
 
 def _check_causal(name: str, config: Any, architectures: list[str]) -> None:

@@ -12,11 +12,12 @@ import numpy as np
 import torch
 from transformers.cache_utils import DynamicCache, DynamicLayer, DynamicSlidingWindowLayer
 
+from playground.arguments import checked
 from playground.errors import PlaygroundError
 from playground.models.hf.prefixes import Prefix, PrefixStore
 from playground.models.hf.tokenizer import HfTokenizer
 from playground.models.passes import PASSES
-from playground.models.protocol import Logits, ModelInfo, TokenTree, shared_length, walk_tree
+from playground.models.protocol import Logits, ModelInfo, TokenTree, check_tokens, shared_length, walk_tree
 
 _UNKNOWN_CONTEXT = 8192
 
@@ -56,26 +57,19 @@ class HfModel:
 
     def forward(self, tokens: list[int], cache: Any, last: int, **extra: torch.Tensor) -> tuple[Logits, Any]:
         """The logits of the last positions, and the cache grown by these tokens."""
-        if max(tokens) >= len(self.vocabulary):
-            raise PlaygroundError(
-                f"The tokenizer gave token {max(tokens)}, which the model lacks. Do they belong together?"
-            )
+        check_tokens(tokens, last, self.vocabulary)
         return PASSES.run(lambda: self._forward(tokens, cache, last, extra))
 
     def _forward(self, tokens: list[int], cache: Any, last: int, extra: dict[str, torch.Tensor]) -> tuple[Logits, Any]:
-        device = self.network.device
-        arguments: dict[str, Any] = {name: tensor.to(device) for name, tensor in extra.items()}
+        inputs = {"input_ids": torch.tensor([tokens]), **extra}
+        arguments: dict[str, Any] = {name: tensor.to(self.network.device) for name, tensor in inputs.items()}
         if "logits_to_keep" in self._arguments:
             arguments["logits_to_keep"] = last
         with torch.inference_mode(), self._without_dropout():
             try:
-                output = self.network(
-                    input_ids=torch.tensor([tokens], device=device), cache=cache, use_cache=True, **arguments
-                )
+                output = self.network(cache=cache, use_cache=True, **arguments)
             except torch.OutOfMemoryError as error:
-                raise PlaygroundError(
-                    "The device ran out of memory. Use a shorter prompt or a smaller model."
-                ) from error
+                raise PlaygroundError("The device ran out of memory. Use a shorter prompt or smaller model.") from error
             return output.logits[0, -last:].float().cpu().numpy(), getattr(output, "cache", None)
 
     @contextmanager
@@ -116,7 +110,9 @@ class HfContext:
     def can_rewind(self) -> bool:
         return self.model.can_rewind
 
+    @checked
     def logits(self, tokens: list[int], last: int = 1) -> Logits:
+        check_tokens(tokens := list(tokens), last, self.model.vocabulary)
         is_first = not self.tokens and not self.private
         known = self.model.prefixes.exactly(tokens, last) if is_first else None
         if known and known.logits is not None:

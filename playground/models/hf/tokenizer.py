@@ -18,9 +18,7 @@ class HfTokenizer:
         width = width or max(pieces) + 1
         ends = tuple(t for t in dict.fromkeys([tokenizer.eos_token_id, *end_ids]) if t is not None and 0 <= t < width)
         if not ends:
-            raise PlaygroundError(
-                "This model has no end token, so it could never stop. Set the tokenizer's `eos_token`."
-            )
+            raise PlaygroundError("This model has no end token, so it could never stop. Set the tokenizer's eos_token.")
         added, to_bytes = tokenizer.added_tokens_decoder, _piece_reader(tokenizer)
         special = {*ends, *tokenizer.all_special_ids, *(token for token, entry in added.items() if entry.special)}
 
@@ -28,9 +26,8 @@ class HfTokenizer:
             if token in special or token not in pieces:
                 return b""
             # A byte-level tokenizer holds its added tokens as plain text, without the stand-ins.
-            return (
-                pieces[token].encode() if token in added and to_bytes is byte_level_bytes else to_bytes(pieces[token])
-            )
+            is_plain = token in added and to_bytes is byte_level_bytes
+            return pieces[token].encode() if is_plain else to_bytes(pieces[token])
 
         names = {token: pieces.get(token, "<end>") for token in special}
         self.vocabulary = Vocabulary(tuple(map(bytes_of, range(width))), ends, names, self._encode)

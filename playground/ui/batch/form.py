@@ -50,10 +50,8 @@ class BatchForm:
         policy.check("rows", len(table.rows), "public_rows")
         policy.check_options(options or {})
         policy.check_constraint(job.schema)
-        longest = max(
-            sum(len(row[column]) * job.template.count(f"{{{name}}}") for name, column in used.items())
-            for row in table.rows
-        )
+        uses = [(column, job.template.count(f"{{{name}}}")) for name, column in used.items()]
+        longest = max(sum(len(row[column]) * times for column, times in uses) for row in table.rows)
         policy.check("characters of prompt", len(job.template) + len(job.prefix) + longest, "public_chars")
         column = find_column(self.labels.strip(), table.columns) if self.labels.strip() else None
         return table, job, None if column is None else [row[column] for row in table.rows]

@@ -61,12 +61,8 @@ class BatchTab:
             with gr.Column(min_width=300, elem_classes="results"):
                 place = queue_place("batch-queue")
                 view = scripted("batch/view.js", "batch-view")
-                files = gr.File(
-                    label="Results, and the settings that made them",
-                    file_count="multiple",
-                    visible=False,
-                    elem_id="batch-files",
-                )
+                label = "Results, and the settings that made them"
+                files = gr.File(label=label, file_count="multiple", visible=False, elem_id="batch-files")
         visitor, begin = stoppable(stop)
         inputs, folder = [picker.name, picker.dtype, *fields], gr.State(_Folder(), delete_callback=_Folder.remove)
         preview.click(self.preview, inputs, view, show_progress_on=place, **MODEL_QUEUE, **QUEUED)
@@ -123,13 +119,8 @@ def _progress(batch: Batch, scorer: LocalScorer, visitor: Visitor) -> Iterator[s
             left = _duration((now - started) / (done - batch.resumed) * (total - done))
             # A group's rows arrive together, so the first of them says little about the pace.
             estimate = f", about {left} to go" if done - batch.resumed > batch.job.rows_per_group else ""
-            yield for_script(
-                {
-                    "progress": [done, total],
-                    "lines": [f"{done:,} of {total:,} rows{estimate}."],
-                    **_rows(batch.table, batch.job, batch.results),
-                }
-            )
+            progress = {"progress": [done, total], "lines": [f"{done:,} of {total:,} rows{estimate}."]}
+            yield for_script(progress | _rows(batch.table, batch.job, batch.results))
 
 
 def _outcome(batch: Batch, labels: list[str] | None) -> str:
@@ -142,10 +133,8 @@ def _outcome(batch: Batch, labels: list[str] | None) -> str:
 
 
 def _rows(table: Table, job: Job, results: list[list[str]]) -> dict[str, Any]:
-    rows = [
-        [cell[:_LONGEST_CELL] for cell in own + added]
-        for own, added in zip(table.rows, results[:_SHOWN_ROWS], strict=False)
-    ]
+    first = zip(table.rows, results[:_SHOWN_ROWS], strict=False)
+    rows = [[cell[:_LONGEST_CELL] for cell in own + added] for own, added in first]
     return {"header": table.columns + job.headings(table.columns), "rows": rows, "own": len(table.columns)}
 
 

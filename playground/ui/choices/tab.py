@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 from dataclasses import astuple
+from functools import partial
 from typing import Any
 
 import gradio as gr
@@ -24,44 +25,31 @@ _ENDS = [("Punctuation, newline or end", "boundary"), ("End token", "eos"), ("An
 _WORDS_INSTEAD = 16
 
 
+def _fields(form: ChoicesForm) -> list[Any]:
+    code, lead = partial(gr.Textbox, elem_classes="mono"), "Leading up to the answer raises coverage."
+    return [
+        gr.Textbox(form.prompt, label="Prompt", lines=4, max_lines=12, elem_id="choices-prompt"),
+        code(form.prefix, label="Start the answer with", info=lead, max_lines=1, elem_id="choices-prefix"),
+        code(form.options, label="Options", info=OPTIONS_HELP, lines=3, max_lines=10, elem_id="options"),
+        gr.Checkbox(form.case_variants, label="Add case variants (yes, Yes, YES)", elem_id="case-variants"),
+        gr.Radio(_ENDS, value=form.end, label="What must follow an option"),
+    ]
+
+
 class ChoicesTab:
     def __init__(self, service: Service, picker: Picker) -> None:
-        self.service, default = service, ChoicesForm()
+        self.service = service
         with gr.Row(elem_classes="halves"):
             with gr.Column(scale=0, min_width=340, elem_classes="inputs"):
-                fields = [
-                    gr.Textbox(default.prompt, label="Prompt", lines=4, max_lines=12, elem_id="choices-prompt"),
-                    gr.Textbox(
-                        default.prefix,
-                        label="Start the answer with",
-                        info="Leading up to the answer raises coverage.",
-                        max_lines=1,
-                        elem_id="choices-prefix",
-                        elem_classes="mono",
-                    ),
-                    gr.Textbox(
-                        default.options,
-                        label="Options",
-                        info=OPTIONS_HELP,
-                        lines=3,
-                        max_lines=10,
-                        elem_id="options",
-                        elem_classes="mono",
-                    ),
-                    gr.Checkbox(
-                        default.case_variants, label="Add case variants (yes, Yes, YES)", elem_id="case-variants"
-                    ),
-                    gr.Radio(_ENDS, value=default.end, label="What must follow an option"),
-                ]
+                fields = _fields(ChoicesForm())
                 with gr.Row(elem_classes="actions"):
                     score = gr.Button("Score", variant="primary", elem_id="score")
             with gr.Column(min_width=300, elem_classes="results"):
                 place = queue_place("choices-queue")
                 view = scripted("choices/view.js", "choices-view")
         self.outputs = [*fields, view]
-        score.click(
-            self.score, [picker.name, picker.dtype, *fields], view, show_progress_on=place, **MODEL_QUEUE, **QUEUED
-        )
+        inputs = [picker.name, picker.dtype, *fields]
+        score.click(self.score, inputs, view, show_progress_on=place, **MODEL_QUEUE, **QUEUED)
 
     def score(self, picked: str, dtype: str, *values: Any) -> Iterator[str]:
         try:
@@ -70,10 +58,8 @@ class ChoicesTab:
             for status in self.service.loading(picked, dtype, Visitor()):
                 yield for_script({"notice": status})
             yield for_script({"notice": "Scoring…"})
-            model = self.service.model(picked, dtype)
-            scores = self.service.choices(
-                model, form.prompt, spellings, prefix, None if form.end == "none" else form.end
-            )
+            model, end = self.service.model(picked, dtype), None if form.end == "none" else form.end
+            scores = self.service.choices(model, form.prompt, spellings, prefix, end)
             instead = self._free_answer(model, form.prompt, prefix) if scores.coverage < LOW_COVERAGE else None
             yield for_script({"scores": scores_data(scores) | {"instead": instead}})
         except Exception as error:
@@ -88,7 +74,5 @@ class ChoicesTab:
     def example(self, example: Example) -> list[Any]:
         scores = recording(example)
         assert isinstance(scores, Scores)
-        return [
-            *astuple(example.form),
-            for_script({"scores": scores_data(scores) | {"intro": prose(example.notice), "recorded": True}}),
-        ]
+        data = scores_data(scores) | {"intro": prose(example.notice), "recorded": True}
+        return [*astuple(example.form), for_script({"scores": data})]

@@ -78,13 +78,9 @@ class Form:
         return self.pattern if self.kind == "Regex" else self.schema
 
     def constraint(self) -> Constraint | None:
-        if self.kind == "None":
-            return None
-        return (
-            Regex(self.pattern)
-            if self.kind == "Regex"
-            else JsonSchema(self.schema, self.strict, score_enums=self.score_enums)
-        )
+        if self.kind == "JSON schema":
+            return JsonSchema(self.schema, self.strict, score_enums=self.score_enums)
+        return Regex(self.pattern) if self.kind == "Regex" else None
 
     def settings(self) -> Settings:
         constraint, prompt = self.constraint(), self.prompt
@@ -96,20 +92,12 @@ class Form:
         continuation = thinking = None
         if self.continues:
             probe = read_options(self.probe) if self.probe.strip() else None
-            continuation = Continuation(
-                unescaped(self.continuation),
-                whole_number("Tries", self.tries, 0),
-                None,
-                probe,
-                unescaped(self.probe_prefix),
-            )
+            tries = whole_number("Tries", self.tries, 0)
+            continuation = Continuation(unescaped(self.continuation), tries, None, probe, unescaped(self.probe_prefix))
         if self.thinks:
-            thinking = Thinking(
-                whole_number("Least thinking tokens", self.min_thinking or 0, 0),
-                whole_number("Most thinking tokens", self.max_thinking, 0),
-                unescaped(self.thinking_end) or None,
-                unescaped(self.answer_prefix),
-            )
+            least = whole_number("Least thinking tokens", self.min_thinking or 0, 0)
+            most = whole_number("Most thinking tokens", self.max_thinking, 0)
+            thinking = Thinking(least, most, unescaped(self.thinking_end) or None, unescaped(self.answer_prefix))
         return Settings(
             prompt=messages if self.system.strip() else prompt,
             constraint=constraint,

@@ -57,13 +57,9 @@ class RunFeed:
         return _Updates([*messages, end | self._actions(trace)]).since()
 
     def submit(self, form: Form, model: str, dtype: str, visitor: Visitor) -> Iterator[str]:
-        return self._guarded(
-            lambda: (
-                self._explain(form, model)
-                if form.mode == MODES[1]
-                else self._run(form.settings(), model, dtype, visitor, "run")
-            )
-        )
+        if form.mode == MODES[1]:
+            return self._guarded(lambda: self._explain(form, model))
+        return self._guarded(lambda: self._run(form.settings(), model, dtype, visitor, "run"))
 
     def act(self, request: Any, visitor: Visitor) -> Iterator[str]:
         """Make a new run from a kept one: a branch, the same without its constraint, or the same finished in budget."""

@@ -8,7 +8,6 @@ from typing import Any
 import gradio as gr
 
 from playground.models.loading import as_tokenizer
-from playground.models.prompt import render_prompt
 from playground.results.trace import Trace
 from playground.server.service import MODEL_QUEUE, Service, Visitor, message_for
 from playground.ui.components import INSTANT, QUEUED, QUIET, blanks_filled, queue_place
@@ -40,21 +39,16 @@ class GenerateTab:
 
         visitor, begin = stoppable(ui.stop)
         waiting = {**MODEL_QUEUE, **QUEUED, "show_progress_on": place}
-        begin([ui.run.click, ui.pattern.submit]).then(
-            self.submit, [visitor, picker.name, picker.dtype, *self.fields], self.view, **waiting
-        )
+        inputs = [visitor, picker.name, picker.dtype, *self.fields]
+        begin([ui.run.click, ui.pattern.submit]).then(self.submit, inputs, self.view, **waiting)
         self.view.act(self.act, visitor, self.view, **waiting)
         upload.upload(self.open, upload, self.view, **QUIET)
         ui.show_prompt.click(self.exact_text, [picker.name, *self.fields], ui.prompt_view, **QUIET)
         ui.feedback.fix(self.fix, ui.kind, [ui.pattern, ui.schema], **INSTANT)
 
         watched = [getattr(ui, name) for name in WATCHED]
-        gr.on(
-            [page.load, *(field.change for field in watched)],
-            None,
-            watched,
-            js="(...values) => playgroundPage.announce('form', values)",
-        )
+        changes = [page.load, *(field.change for field in watched)]
+        gr.on(changes, None, watched, js="(...values) => playgroundPage.announce('form', values)")
         link.click(None, self.fields, js=f"(...values) => playgroundPage.copyLink({FIELD_NAMES!r}, values)")
         carried = gr.Textbox(visible=False)
         page.load(self.from_link, carried, self.outputs, js="() => playgroundPage.linkedForm()", **INSTANT)
@@ -78,9 +72,7 @@ class GenerateTab:
     def exact_text(self, picked: str, *values: Any) -> Any:
         try:
             settings, tokenizer = Form(*blanks_filled(values)).settings(), as_tokenizer(self.service.model_name(picked))
-            text = render_prompt(
-                tokenizer, settings.prompt, settings.chat, settings.prefix, settings.thinking is not None
-            ).text
+            text = settings.rendered(tokenizer).text
         except Exception as error:
             text = message_for(error)
         return gr.update(value=text, visible=True)
@@ -94,7 +86,5 @@ class GenerateTab:
     def example(self, example: Example) -> list[Any]:
         trace = recording(example)
         assert isinstance(trace, Trace)
-        return [
-            *astuple(example.form),
-            self.feed.recorded(trace, example.title, intro=prose(example.notice), recorded=True),
-        ]
+        view = self.feed.recorded(trace, example.title, intro=prose(example.notice), recorded=True)
+        return [*astuple(example.form), view]

@@ -38,12 +38,8 @@ class AllowedChart {
       const x = event.clientX - this.plot.getBoundingClientRect().left;
       onSelect(Math.floor(((x - left) / width) * steps.length));
     };
-    this.element = panel(
-      "allowed",
-      "Allowed tokens (log scale)",
-      [],
-      el("div.dp-chart", { onclick }, this.plot, this.marker),
-    );
+    const chart = el("div.dp-chart", { onclick }, this.plot, this.marker);
+    this.element = panel("allowed", "Allowed tokens (log scale)", [], chart);
   }
 
   // While streaming, redraw for at most a fortieth of the time, however long the run gets.

@@ -18,22 +18,9 @@ function button(label, onclick, attributes = {}) {
 }
 
 function table(header, rows) {
-  const row = (cells, tag) =>
-    el(
-      "tr",
-      {},
-      cells.map((cell) => el(tag, {}, cell)),
-    );
-  return el(
-    "table.dp-table",
-    {},
-    el("thead", {}, row(header, "th")),
-    el(
-      "tbody",
-      {},
-      rows.map((cells) => row(cells, "td")),
-    ),
-  );
+  const row = (cells, tag) => el("tr", {}, ...cells.map((cell) => el(tag, {}, cell)));
+  const body = el("tbody", {}, ...rows.map((cells) => row(cells, "td")));
+  return el("table.dp-table", {}, el("thead", {}, row(header, "th")), body);
 }
 
 function percent(prob) {
@@ -57,16 +44,8 @@ function folded(title, ...body) {
 
 // What to notice in a recorded example.
 function introduction({ intro, recorded }) {
-  return (
-    intro &&
-    el(
-      "p.dp-intro",
-      {},
-      recorded && el("span.dp-badge", { title: "Press the button to compute it live" }, "recorded"),
-      " ",
-      el("span", { html: intro }),
-    )
-  );
+  const badge = recorded && el("span.dp-badge", { title: "Press the button to compute it live" }, "recorded");
+  return intro && el("p.dp-intro", {}, badge, " ", el("span", { html: intro }));
 }
 
 // A token's text with its white space kept, so that it can be selected and searched, and marked by the style sheet.

@@ -20,11 +20,8 @@ class Inspector {
     Object.assign(this, { steps, host });
     this.facts = el("p.dp-facts");
     this.rows = el("div.dp-candidates", { tabindex: 0, role: "group", "aria-label": "Top tokens" });
-    this.query = el("input", {
-      type: "search",
-      placeholder: "Search the allowed set, or try any text",
-      "aria-label": "Search the allowed set, or try any text",
-    });
+    const hint = "Search the allowed set, or try any text";
+    this.query = el("input", { type: "search", placeholder: hint, "aria-label": hint });
     this.query.addEventListener("search", () => this.query.value || this.select(this.index));
     const onsubmit = (event) => {
       event.preventDefault();
@@ -42,11 +39,8 @@ class Inspector {
 
   select(index) {
     const step = this.steps[(this.index = index)];
-    this.title.replaceChildren(
-      `Step ${index}: `,
-      el("code", {}, pieceText(step.piece)),
-      el("span.dp-muted", {}, ` ${CAUSES[step.cause] ?? KINDS[step.kind]}`),
-    );
+    const kind = el("span.dp-muted", {}, ` ${CAUSES[step.cause] ?? KINDS[step.kind]}`);
+    this.title.replaceChildren(`Step ${index}: `, el("code", {}, pieceText(step.piece)), kind);
     const facts = [
       step.allowed != null && `${count(step.allowed)} allowed`,
       step.allowed_mass != null && `holding ${percent(step.allowed_mass)} of the probability`,
@@ -85,11 +79,7 @@ class Inspector {
           : el("td.dp-reason", { colspan: 2 }, prose(candidate.reason ?? "")),
       );
     });
-    const header = el(
-      "tr",
-      {},
-      ["token", "before mask", "after mask", ""].map((name) => el("th", {}, name)),
-    );
+    const header = el("tr", {}, ...["token", "before mask", "after mask", ""].map((name) => el("th", {}, name)));
     return el("table.dp-table", {}, el("thead", {}, header), el("tbody", {}, rows));
   }
 
@@ -100,25 +90,14 @@ class Inspector {
     const answer = await this.host.inspect(index, text);
     if (index !== this.index) return;
     if (answer.error) return this.rows.replaceChildren(el("p.dp-notice.dp-error", { role: "alert" }, answer.error));
-    const { trial } = answer;
-    const verdict =
-      trial && (trial.reason ? ["is not allowed here: ", ...prose(trial.reason), "."] : ["is allowed here."]);
-    this.rows.replaceChildren(
-      trial
-        ? el(
-            "p.dp-trial",
-            {},
-            trial.pieces.flatMap((piece) => [el("code", {}, pieceText(piece)), " "]),
-            verdict,
-            ` The model gives it ${percent(trial.prob)}.`,
-          )
-        : "",
-      el(
-        "p.dp-muted",
-        {},
-        `${count(answer.count)} allowed token${answer.count === 1 ? "" : "s"}${text ? " with this text" : ""}.`,
-      ),
-      answer.count ? this.table(answer.candidates) : "",
-    );
+    const found = `${count(answer.count)} allowed token${answer.count === 1 ? "" : "s"}${text && " with this text"}.`;
+    const verdict = answer.trial ? this.verdict(answer.trial) : "";
+    this.rows.replaceChildren(verdict, el("p.dp-muted", {}, found), answer.count ? this.table(answer.candidates) : "");
+  }
+
+  verdict({ pieces, prob, reason }) {
+    const tokens = pieces.flatMap((piece) => [el("code", {}, pieceText(piece)), " "]);
+    const verdict = reason ? ["is not allowed here: ", ...prose(reason), "."] : ["is allowed here."];
+    return el("p.dp-trial", {}, tokens, verdict, ` The model gives it ${percent(prob)}.`);
   }
 }

@@ -4,19 +4,10 @@ const READABLE_SCALE = 0.72;
 
 class Machine {
   constructor(steps, constraints) {
-    Object.assign(this, {
-      steps,
-      constraints,
-      drawings: [],
-      shown: null,
-      firstVisit: new Map(),
-      view: { x: 0, y: 0, scale: 1 },
-    });
-    this.stage = el("div.dp-stage", {
-      tabindex: 0,
-      role: "group",
-      "aria-label": "Diagram. Shift with arrow keys pans; plus and minus zoom.",
-    });
+    Object.assign(this, { steps, constraints, drawings: [], shown: null, firstVisit: new Map() });
+    this.view = { x: 0, y: 0, scale: 1 };
+    const help = "Diagram. Shift with arrow keys pans; plus and minus zoom.";
+    this.stage = el("div.dp-stage", { tabindex: 0, role: "group", "aria-label": help });
     this.document = el("pre.dp-document", { hidden: true, tabindex: 0 });
     this.caption = el("p.dp-caption", { html: constraints[0]?.note ?? "" });
     const keys = { start: "start", accepting: "accepting", visited: "visited", current: "now" };

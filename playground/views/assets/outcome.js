@@ -15,12 +15,8 @@ function probePanel(probe) {
   const box = el("div.dp-plot");
   drawChart(box, probe.figure);
   const rows = probe.rows.map((row) => [row.round, el("code", {}, row.best), percent(row.prob), percent(row.coverage)]);
-  const numbers = el(
-    "div",
-    {},
-    el("p", { html: probe.note }),
-    table(["round", "leading answer", "prob", "coverage"], rows),
-  );
+  const grid = table(["round", "leading answer", "prob", "coverage"], rows);
+  const numbers = el("div", {}, el("p", { html: probe.note }), grid);
   return panel("probe", "The answer after each round", [], el("div.dp-pair", {}, box, numbers));
 }
 

@@ -35,13 +35,9 @@ class Ribbon {
       Object.entries(SHADINGS).map(([value, { name }]) => el("option", { value }, name)),
     );
     const kinds = start.explains ? ["blocked"] : ["forced", "injected"];
-    const legend = [
-      kinds.map((kind) => el(`span.dp-key.dp-${kind}`, {}, kind)),
-      start.explains && "allowed count",
-      picker,
-      this.scale,
-    ];
-    this.element = panel("ribbon", "Tokens", legend.flat(), this.list);
+    const keys = kinds.map((kind) => el(`span.dp-key.dp-${kind}`, {}, kind));
+    const legend = [...keys, start.explains && "allowed count", picker, this.scale];
+    this.element = panel("ribbon", "Tokens", legend, this.list);
     this.prefix = `dp-token-${Math.random().toString(36).slice(2)}`;
     this.shadeBy(this.shading);
   }
@@ -68,25 +64,11 @@ class Ribbon {
       this.list.append(this.row);
     }
     const isPartial = /\\x[89a-f][0-9a-f]/.test(step.piece) && step.text !== step.piece;
-    const classes = [
-      "dp-token",
-      `dp-${step.kind}`,
-      step.is_end && "dp-end",
-      isPartial && "dp-partial",
-      step.budget_masked && "dp-budget",
-    ];
-    const token = el(
-      `span.${classes.filter(Boolean).join(".")}`,
-      {
-        role: "option",
-        id: `${this.prefix}-${index}`,
-        "data-step": index,
-        "data-cause": step.cause,
-        title: `Step ${index}: ${step.kind}`,
-      },
-      pieceText(step.piece),
-      isPartial && step.text && el("b", {}, ` = ${step.text}`),
-    );
+    const marks = [step.kind, step.is_end && "end", isPartial && "partial", step.budget_masked && "budget"];
+    const about = { "data-step": index, "data-cause": step.cause, title: `Step ${index}: ${step.kind}` };
+    const token = el("span.dp-token", { role: "option", id: `${this.prefix}-${index}`, ...about });
+    token.classList.add(...marks.filter(Boolean).map((mark) => `dp-${mark}`));
+    token.append(...pieceText(step.piece), isPartial && step.text ? el("b", {}, ` = ${step.text}`) : "");
     this.shade(token, step);
     this.tokens.push(token);
     this.row.append(token);

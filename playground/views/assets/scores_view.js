@@ -2,14 +2,8 @@
 
 function scoresSummary(scores) {
   const expected = scores.expected != null && ` · expected value ${Number(scores.expected.toPrecision(4))}`;
-  return el(
-    "p.dp-summary",
-    {},
-    "Best: ",
-    el("code", {}, scores.best),
-    ` · coverage ${percent(scores.coverage)}`,
-    expected,
-  );
+  const coverage = ` · coverage ${percent(scores.coverage)}`;
+  return el("p.dp-summary", {}, "Best: ", el("code", {}, scores.best), coverage, expected);
 }
 
 function scoresNotes(scores) {
@@ -17,14 +11,8 @@ function scoresNotes(scores) {
 }
 
 function scoresTable(scores) {
-  const rows = scores.options.map((o) => [
-    o.choice,
-    percent(o.prob),
-    percent(o.masked_prob),
-    o.logprob.toFixed(3),
-    o.tokens,
-    o.logprob_per_char.toFixed(3),
-  ]);
+  const row = (o) => [o.choice, percent(o.prob), percent(o.masked_prob), o.logprob.toFixed(3), o.tokens];
+  const rows = scores.options.map((o) => [...row(o), o.logprob_per_char.toFixed(3)]);
   const header = ["choice", "prob", "masked_prob", "logprob", "tokens", "logprob per character"];
   return el("div.dp-scroll", { tabindex: 0, role: "group", "aria-label": "Table of options" }, table(header, rows));
 }
@@ -34,23 +22,16 @@ function scoresBars(scores) {
   const top = scores.barsHidden
     ? [...scores.options].sort((a, b) => b.prob - a.prob).slice(0, -scores.barsHidden)
     : scores.options;
-  drawChart(box, scores.figure, () =>
-    table(
-      ["choice", "prob", "masked_prob"],
-      top.map((o) => [o.choice, bar(o.prob, "before"), bar(o.masked_prob, "after")]),
-    ),
-  );
+  const row = (o) => [o.choice, bar(o.prob, "before"), bar(o.masked_prob, "after")];
+  drawChart(box, scores.figure, () => table(["choice", "prob", "masked_prob"], top.map(row)));
   return [box, hiddenOptions(scores.barsHidden)];
 }
 
 function scoresTree(scores) {
   const key =
     "Each edge: token, the model's probability → its share among the edges at that fork. Each option: prob → masked_prob.";
-  return [
-    el("div.dp-scroll.dp-tree", { html: scores.tree, tabindex: 0 }),
-    el("p.dp-caption", {}, key),
-    hiddenOptions(scores.treeHidden),
-  ];
+  const tree = el("div.dp-scroll.dp-tree", { html: scores.tree, tabindex: 0 });
+  return [tree, el("p.dp-caption", {}, key), hiddenOptions(scores.treeHidden)];
 }
 
 function hiddenOptions(hidden) {
@@ -58,15 +39,9 @@ function hiddenOptions(hidden) {
 }
 
 function fieldPanel(scores) {
-  return panel(
-    "field",
-    `Field ${scores.pointer}`,
-    [],
-    scoresSummary(scores),
-    ...scoresNotes(scores),
-    ...scoresBars(scores),
-    folded("Tree and numbers", scoresTree(scores), scoresTable(scores)),
-  );
+  const more = folded("Tree and numbers", scoresTree(scores), scoresTable(scores));
+  const body = [scoresSummary(scores), ...scoresNotes(scores), ...scoresBars(scores), more];
+  return panel("field", `Field ${scores.pointer}`, [], ...body);
 }
 
 function showScores(root, scores) {
@@ -74,22 +49,11 @@ function showScores(root, scores) {
     "prob: what the model believes, given that it answers with an option. masked_prob: what masking token by token would give.";
   releaseCharts(root);
   root.classList.add("dp");
-  root.replaceChildren(
-    el(
-      "div.dp-stack",
-      {},
-      introduction(scores),
-      scoresSummary(scores),
-      scoresNotes(scores),
-      scores.instead && el("p.dp-notice", {}, "Left to itself, it writes: ", el("code", {}, scores.instead)),
-      el(
-        "div.dp-pair",
-        {},
-        panel("bars", "Probabilities", [], ...scoresBars(scores), el("p.dp-caption", {}, key)),
-        panel("choice-tree", "Choice tree", [], ...scoresTree(scores)),
-      ),
-      panel("options", "Options", [], scoresTable(scores)),
-      folded("The exact text that the model got", el("pre.dp-document", {}, scores.prompt)),
-    ),
-  );
+  const instead = scores.instead && el("p.dp-notice", {}, "Left to itself, it writes: ", el("code", {}, scores.instead));
+  const bars = panel("bars", "Probabilities", [], ...scoresBars(scores), el("p.dp-caption", {}, key));
+  const pictures = el("div.dp-pair", {}, bars, panel("choice-tree", "Choice tree", [], ...scoresTree(scores)));
+  const prompt = folded("The exact text that the model got", el("pre.dp-document", {}, scores.prompt));
+  const top = [introduction(scores), scoresSummary(scores), ...scoresNotes(scores), instead];
+  const numbers = panel("options", "Options", [], scoresTable(scores));
+  root.replaceChildren(el("div.dp-stack", {}, top, pictures, numbers, prompt));
 }

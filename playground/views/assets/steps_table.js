@@ -21,21 +21,9 @@ class StepsTable {
     }
     const shares = [step.allowed_mass, step.prob, step.masked_prob].map((prob) => (prob == null ? "" : percent(prob)));
     const move = step.state == null ? (step.pointer ?? "") : `${step.state} → ${step.next_state}`;
-    const cells = [
-      index,
-      el("code", {}, pieceText(step.piece)),
-      step.kind,
-      step.allowed == null ? "" : count(step.allowed),
-      ...shares,
-      move,
-    ];
-    this.rows.push(
-      el(
-        "tr",
-        {},
-        cells.map((cell) => el("td", {}, cell)),
-      ),
-    );
+    const allowed = step.allowed == null ? "" : count(step.allowed);
+    const cells = [index, el("code", {}, pieceText(step.piece)), step.kind, allowed, ...shares, move];
+    this.rows.push(el("tr", {}, ...cells.map((cell) => el("td", {}, cell))));
     this.body.append(this.rows[index]);
   }
 

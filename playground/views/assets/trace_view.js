@@ -13,13 +13,8 @@ class TraceView {
     this.summary = el("p.dp-summary", { role: "status", hidden: Boolean(start.preview) }, "Running…");
     this.findings = el("ul.dp-findings");
     this.outcome = el("div.dp-stack");
-    this.slider = el("input", {
-      type: "range",
-      min: 0,
-      max: 0,
-      "aria-label": "Step",
-      oninput: () => select(Number(this.slider.value)),
-    });
+    const oninput = () => select(Number(this.slider.value));
+    this.slider = el("input", { type: "range", min: 0, max: 0, "aria-label": "Step", oninput });
     this.playButton = button("▶ Play", () => this.play(!this.player));
     this.position = el("span.dp-muted");
     this.ribbon.element.append(el("div.dp-transport", {}, this.playButton, this.slider, this.position));
@@ -28,26 +23,12 @@ class TraceView {
     this.needSteps.forEach((part) => (part.hidden = true));
     this.machine.element.classList.toggle("dp-alone", Boolean(start.preview));
 
-    const top = [
-      introduction(start),
-      this.summary,
-      this.ribbon.element,
-      this.findings,
-      this.machine.element,
-      start.notes && el("div", { html: start.notes }),
-    ];
+    const notes = start.notes && el("div", { html: start.notes });
+    const top = [introduction(start), this.summary, this.ribbon.element, this.findings, this.machine.element, notes];
+    const parts = [...top.filter(Boolean), this.pair, this.outcome, this.table.element];
     releaseCharts(root);
     root.classList.add("dp");
-    root.replaceChildren(
-      el(
-        "div.dp-stack",
-        { onkeydown: (event) => this.onKey(event) },
-        top.filter(Boolean),
-        this.pair,
-        this.outcome,
-        this.table.element,
-      ),
-    );
+    root.replaceChildren(el("div.dp-stack", { onkeydown: (event) => this.onKey(event) }, parts));
   }
 
   // Take a batch of messages, and draw once for all of them.
@@ -115,14 +96,8 @@ class TraceView {
   }
 
   onKey(event) {
-    if (
-      event.target.matches("input, select, textarea") ||
-      event.shiftKey ||
-      event.altKey ||
-      event.metaKey ||
-      !this.steps.length
-    )
-      return;
+    const isModified = event.shiftKey || event.altKey || event.metaKey;
+    if (event.target.matches("input, select, textarea") || isModified || !this.steps.length) return;
     const target = { ArrowLeft: this.selected - 1, ArrowRight: this.selected + 1, Home: 0, End: Infinity }[event.key];
     if (target === undefined) return;
     event.preventDefault();

@@ -54,8 +54,5 @@ class Alphabet:
 
     def classes_in(self, chars: CharSet) -> frozenset[int]:
         """The classes that share a character with the set."""
-        return frozenset(
-            number
-            for low, high in chars
-            for number in self.classes[bisect_right(self.starts, low) - 1 : bisect_right(self.starts, high)]
-        )
+        spans = (slice(bisect_right(self.starts, low) - 1, bisect_right(self.starts, high)) for low, high in chars)
+        return frozenset(number for span in spans for number in self.classes[span])

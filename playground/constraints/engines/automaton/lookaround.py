@@ -108,12 +108,8 @@ def build_graph(expression: Expression, alphabet: Alphabet, max_states: int) -> 
     main = determinise(expression, symbols_of, len(alphabet) + len(assertions(expression)), max_states)
     if not looks:
         return main
-    tests = [
-        build_graph(
-            sequence(look.body, ANY_TEXT) if look.ahead else sequence(ANY_TEXT, look.body), alphabet, max_states
-        )
-        for look in looks
-    ]
+    tested = [sequence(look.body, ANY_TEXT) if look.ahead else sequence(ANY_TEXT, look.body) for look in looks]
+    tests = [build_graph(body, alphabet, max_states) for body in tested]
     product = _Product(main, list(looks), tests, len(alphabet))
     return minimal(explore(product.start(), product.moves_from, product.accepts, max_states))
 
@@ -123,19 +119,16 @@ class _Product:
 
     def __init__(self, main: Graph, looks: list[Look], tests: list[Graph], class_count: int) -> None:
         self.main, self.looks, self.tests, self.class_count = main, looks, tests, class_count
-        self.settled = [
-            {s for s in test.accepting if list(test.moves[s].values()) == [s] * (class_count - 1)} for test in tests
-        ]
+        others = class_count - 1
+        self.settled = [{s for s in test.accepting if list(test.moves[s].values()) == [s] * others} for test in tests]
 
     def start(self) -> _State:
         behind = tuple(_FAILED if look.ahead else 0 for look in self.looks)
         return self.pass_lookarounds({(0, frozenset())}, behind)
 
     def accepts(self, state: _State) -> bool:
-        return any(
-            position in self.main.accepting and all(self.holds(look, at) for look, at in undecided)
-            for position, undecided in state[0]
-        )
+        at_an_end = (undecided for position, undecided in state[0] if position in self.main.accepting)
+        return any(all(self.holds(look, at) for look, at in undecided) for undecided in at_an_end)
 
     def holds(self, look: int, at: int) -> bool:
         return (at in self.tests[look].accepting) == self.looks[look].positive
@@ -145,9 +138,8 @@ class _Product:
 
     def moves_from(self, state: _State) -> Iterator[tuple[int, _State]]:
         readings, behind = state
-        for symbol in sorted(
-            {s for position, _ in readings for s in self.main.moves[position] if s < self.class_count}
-        ):
+        symbols = {s for position, _ in readings for s in self.main.moves[position] if s < self.class_count}
+        for symbol in sorted(symbols):
             if moved := {after for reading in readings if (after := self.read(reading, symbol))}:
                 stepped = tuple(self.step(look, at, symbol) for look, at in enumerate(behind))
                 yield symbol, self.pass_lookarounds(moved, stepped)

@@ -135,7 +135,5 @@ class _ByteDistances:
     def at(self, state: int, node: int) -> float:
         if node == BETWEEN:
             return self.from_state[state]
-        moves = self.moves[state]
-        return min(
-            (cost + self.from_state[moves[s]] for s, cost in self.costs[node].items() if s in moves), default=inf
-        )
+        moves, costs = self.moves[state], self.costs[node]
+        return min((costs[s] + self.from_state[moves[s]] for s in costs if s in moves), default=inf)

@@ -1,0 +1,89 @@
+"""Every argument of every public callable is given values of the wrong type."""
+
+import inspect
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import playground as pg
+from tests import tiny
+from tests.released.surface import public_members
+
+STRANGE = [None, 3, 2.5, "3", b"3", [None], {"a": object()}, object(), True]
+# Plain records, which hold whatever they are given.
+RECORDS = {"Diagnostic", "Explanation", "Round", "Scores", "Step", "Trace"}
+
+
+@pytest.fixture(scope="module")
+def network():
+    return tiny.build("qwen3")
+
+
+@pytest.fixture(scope="module")
+def members(network):
+    found = public_members(pg.from_transformers(*network)) | {"Trace.load": pg.Trace.load}
+    return {n: m for n, m in found.items() if n not in RECORDS and (inspect.isroutine(m) or inspect.isclass(m))}
+
+
+@pytest.fixture
+def good(network, tmp_path, monkeypatch):
+    """A right value for each argument's name."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("playground.ui.page.serve", lambda *arguments: None)
+    model, regex = pg.from_transformers(*network), pg.Regex("[0-9]")
+    trace = pg.generate(model, "a", regex)
+    trace.save("run.json")
+    for name in ("hf", "3"):  # so that the Hub is never asked
+        for part in network:
+            part.save_pretrained(name)
+    return {
+        "model": model,
+        "hf_model": network[0],
+        "tokenizer": network[1],
+        "name": "hf",
+        "trace": trace,
+        "prompt": "a",
+        "text": "1",
+        "pattern": "1",
+        "constraint": regex,
+        "max_tokens": 2,
+        "path": "run.json",
+        "schema": {"type": "null"},
+        "json_schema": {"type": "null"},
+        "options": ["1", "2"],
+        "diagnostics": [],
+        "step": 0,
+        "token": "1",
+        "tokens": [1, 2],
+        "frame": pd.DataFrame({"a": ["x"]}),
+        "template": "{a}",
+        "input_ids": np.array([[1]]),
+        "scores": np.zeros((1, len(model.vocabulary)), dtype=np.float32),
+    }
+
+
+def test_a_wrong_type_raises_nothing_but_a_playground_error_that_names_the_argument(members, good):
+    faults, refusals = [], 0
+    for name, member in members.items():
+        parameters = inspect.signature(member).parameters
+        right = {n: good[n] for n, p in parameters.items() if p.default is p.empty or n == "options"}
+        right |= {"Jsonformer": {"model": good["hf_model"]}, "generate": {"max_tokens": 2}}.get(name, {})
+        member(**right)
+        for argument, value in ((argument, value) for argument in parameters for value in STRANGE):
+            try:
+                member(**right | {argument: value})
+            except pg.PlaygroundError as error:
+                refusals += 1
+                word = argument.removeprefix("json_").removeprefix("hf_").removesuffix("s")
+                if type(value) is object and word not in str(error).lower():
+                    faults.append(f"{name}({argument}=object()) says: {error}")
+            except Exception as error:
+                faults.append(f"{name}({argument}={value!r}) raised {error!r}")
+    assert (faults, refusals > 600) == ([], True)
+
+
+def test_numpys_numbers_and_a_float_that_is_whole_stand_in(good):
+    trace = pg.generate(good["model"], "a", max_tokens=np.int64(2), temperature=np.float32(0.5), seed=3.0)
+    assert (trace.settings["max_tokens"], trace.settings["temperature"], trace.seed) == (2, 0.5, 3)
+    trace.save("numbers.json")
