@@ -6,8 +6,9 @@ BIN := .venv/bin
 run: .venv/runtime
 	$(BIN)/python app.py $(ARGS)
 
+# Two processes of one thread each: torch processes that share cores slow each other tenfold.
 test: .venv/development
-	$(BIN)/python -m pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadgroup $(ARGS)
 
 lint: .venv/development
 	$(BIN)/ruff check .

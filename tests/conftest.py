@@ -1,3 +1,5 @@
+from unittest import mock
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -15,7 +17,9 @@ settings.load_profile("quick")
 
 @pytest.fixture(scope="session")
 def smol():
-    return pg.load(SMOL, device="cpu")
+    """Its products are sliced as on two cores, however many threads the tests have."""
+    with mock.patch("torch.get_num_threads", return_value=2):
+        return pg.load(SMOL, device="cpu")
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ import playground as pg
 from tests.support import PERSON, RECURSIVE, STUDENT
 from tests.ui.actions import download, field, output, press, run, start_run, summary, token
 
+pytestmark = pytest.mark.xdist_group("real server")
 SENTENCE = r"[A-Za-z\s]+\."
 
 

@@ -124,7 +124,7 @@ def test_a_thousand_tokens_stream_and_step_through_by_keys_slider_and_play(serve
     expect(current).to_have_text("701")
     expect(page.locator(".dp-current")).to_be_in_viewport()
     press(page, "Play")
-    expect(current).to_have_text("703")
+    page.wait_for_function("document.querySelector('.dp-current text').textContent === '703'")
 
 
 def test_a_panel_can_be_enlarged_and_the_machine_zoomed_and_panned_by_keyboard(serve, visit):

@@ -145,5 +145,8 @@ class GgufModel:
 
 
 def _cores() -> int:
+    """OMP_NUM_THREADS holds here as it does for torch."""
+    if (wanted := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(wanted):
+        return int(wanted)
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(usable, max(2, psutil.cpu_count(logical=False) or usable), 16)

@@ -12,6 +12,7 @@ from playground.models.gguf import loading as gguf_loading
 from tests.gguf_file import write_gguf
 from tests.support import PERSON
 
+pytestmark = pytest.mark.xdist_group("gguf")
 SENTENCE = r"[A-Za-z\s]{1,60}\."
 QUESTION = "How many r in the word strawberry?"
 # How far a probability may move: against float32, and between two ways of batching the same Q8_0 model.
