@@ -1,4 +1,4 @@
-"""Check what callers pass in. `@checked` stands on every public callable, and holds it to its annotations."""
+"""Check what callers pass in. `@checked` holds a public callable to its annotations."""
 
 import inspect
 import os

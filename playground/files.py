@@ -11,7 +11,8 @@ from playground.errors import PlaygroundError
 from playground.limits import current_limits, past_limit
 
 # Left open, the choice falls on Big5 or GB18030 for many a short Windows-1252 file.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+# Of those that fit, the first wins: almost any bytes make some Chinese in UTF-16 with no byte order mark.
+_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "utf_16_le", "utf_16_be"]
 _MOST_MESS = 0.5  # the default refuses some Windows-1252 files with many symbols
 
 
@@ -40,7 +41,7 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
             f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding, such as cp1250 or shift_jis, "
             "with --encoding or in the Encoding field. Or save it as UTF-8."
         )
-    return str(max(readings, key=lambda reading: reading.encoding == "utf_8")).lstrip("\ufeff")
+    return str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding))).lstrip("\ufeff")
 
 
 def write_whole(path: str | os.PathLike[str], text: str) -> None:

@@ -26,7 +26,7 @@ class Driver:
     def feed(self) -> bool:
         """Meet one request. False once the run is over."""
         started = time.perf_counter()
-        if request := self.sequence.request():
+        if request := self.sequence.next_request():
             try:
                 self.sequence.take(self.logits(request))
             except PlaygroundError as error:

@@ -1,4 +1,4 @@
-"""The seams of a step. Whatever a run does besides mask, sample and advance is a hook."""
+"""The seams of a step. Whatever a step does besides mask, sample and advance is a hook."""
 
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -23,8 +23,11 @@ class Hook:
     def narrow(self, sequence: "Sequence", mask: TokenMask) -> TokenMask:
         return mask
 
-    def choose(self, sequence: "Sequence", distribution: Distribution, pick: Pick) -> Pick:
-        """The sampled token, or another that the mask allows."""
+    def choose(self, sequence: "Sequence", distribution: Distribution, pick: Pick) -> Pick | None:
+        """The sampled token, or another that the mask allows.
+
+        None puts the step off: the hook has set `sequence.scorer`, and is asked again once `take_scores` has them.
+        """
         return pick
 
     def advanced(self, sequence: "Sequence") -> None:

@@ -8,7 +8,8 @@ from playground.constraints.schema.fields import FieldMap
 from playground.decoding.hooks import Hook, Pick
 from playground.decoding.mask import Narrowing, TokenMask, only
 from playground.decoding.sampling import Distribution
-from playground.scoring.fields import ScoredField, field_begun
+from playground.results.scores import Scores
+from playground.scoring.fields import BegunField, ScoredField, field_begun
 from playground.scoring.terminators import CLOSING_QUOTE, DELIMITERS, json_terminator
 
 if TYPE_CHECKING:
@@ -26,24 +27,29 @@ class ProbabilityFields(Hook):
         """The value is closed after the option, so that `1` can't grow into `10`."""
         return _closing(sequence, mask, "the field's best option has been written") if self.in_field else mask
 
-    def choose(self, sequence: "Sequence", distribution: Distribution, pick: Pick) -> Pick:
-        round_, plan = sequence.round, sequence.plan
+    def choose(self, sequence: "Sequence", distribution: Distribution, pick: Pick) -> Pick | None:
+        round_ = sequence.round
         if round_.owed and distribution.mask[round_.owed[0]]:
             return self._next_owed(sequence)
-        begun = field_begun(self.fields, cast(JsonCursor, round_.cursor), pick.token)
-        scores = begun and sequence.scores(lambda: begun.scorer(plan.model, sequence.transcript(begun.given)))
-        if sequence.scorer:
-            return pick
+        begun, scores = field_begun(self.fields, cast(JsonCursor, round_.cursor), pick.token), sequence.take_scores()
+        if begun and not scores:
+            sequence.scorer = begun.scorer(sequence.plan.model, sequence.transcript(begun.given))
+            return None
         self._give_up_owed(sequence)
-        if begun and scores:
-            round_.fields += (ScoredField(begun.path, begun.field, scores),)
-            keeps_pick = plan.vocabulary.tokens[pick.token] == begun.given
-            if keeps_pick or pick.cause is None:  # a user's branch into the option itself stands
-                best = begun.given * (not keeps_pick) + begun.texts[scores.best]
-                round_.owed, self.in_field = plan.vocabulary.spell(best), True
-            if round_.owed and not keeps_pick:
-                if distribution.mask[round_.owed[0]]:
-                    return self._next_owed(sequence)
+        return self._begin_option(sequence, distribution, pick, begun, scores) if begun and scores else pick
+
+    def _begin_option(
+        self, sequence: "Sequence", distribution: Distribution, pick: Pick, begun: BegunField, scores: Scores
+    ) -> Pick:
+        round_, vocabulary, best = sequence.round, sequence.plan.vocabulary, begun.texts[scores.best]
+        round_.fields += (ScoredField(begun.path, begun.field, scores),)
+        if vocabulary.tokens[pick.token] == begun.given:  # the pick only leads up to the options, so it stays
+            round_.owed, self.in_field = vocabulary.spell(best), True
+        elif pick.cause is None:  # a user's branch into the option itself stands
+            round_.owed, self.in_field = vocabulary.spell(begun.given + best), True
+            if round_.owed and distribution.mask[round_.owed[0]]:
+                return self._next_owed(sequence)
+            if round_.owed:
                 self._give_up_owed(sequence)
         return pick
 

@@ -73,8 +73,8 @@ def candidate(distribution: Distribution, token: int, piece: str, reason: str | 
 def judge(round_: OpenRound, notes: list[str]) -> tuple[bool, Any]:
     """Whether the round's text is valid, by the independent check, and its value. What is amiss goes into `notes`."""
     constraint, text, violation = round_.constraint, round_.texts()[0], None
-    if round_.reason != "complete" or constraint is None:
-        return round_.reason == "complete", None
+    if round_.finish_reason != "complete" or constraint is None:
+        return round_.finish_reason == "complete", None
     try:
         violation = constraint.violation(text)
     except WorkerLost as lost:

@@ -72,11 +72,12 @@ def _retrace(model: Model, trace: Trace, settings: Settings, step: int, then: Pi
     sequence = Sequence(Plan(model, settings), replay)
     driver = Driver(sequence, model.context())
     if all(0 <= s.token_id < len(vocabulary) and vocabulary.piece(s.token_id) == s.piece for s in [*earlier, there]):
-        while sequence.request() and (len(sequence.rounds), len(sequence.steps)) < place:
+        while sequence.next_request() and (len(sequence.rounds), len(sequence.steps)) < place:
             driver.feed()
         written = [s.token_id for s in sequence.steps]
-        if sequence.request() and len(sequence.rounds) == there.round and written == replay.tokens:
+        if sequence.next_request() and len(sequence.rounds) == there.round and written == replay.tokens:
             return driver
+        raise PlaygroundError(f"The run can't be retraced: its settings don't lead to its first {step} tokens here.")
     raise PlaygroundError(f"This model can't retrace the run, which was made with {trace.model['name']}.")
 
 

@@ -31,7 +31,7 @@ class OpenRound(ABC):
     special_stops: tuple[int, ...] = ()  # special tokens that end it, besides the model's end tokens
     writes_stop: bool = False
     is_probed: bool = True
-    reason: FinishReason | None = None
+    finish_reason: FinishReason | None = None
     held_back: int = 0  # how many of the last steps may yet be taken back, and so must not be shown
     owed: list[int] = field(default_factory=list)  # what is left to write of a field's best option
     fields: tuple[ScoredField, ...] = ()
@@ -40,10 +40,10 @@ class OpenRound(ABC):
     def stops(self) -> tuple[int, ...]:
         return self.cursor.vocabulary.end_ids + self.special_stops
 
-    def is_over(self, step_count: int) -> bool:
-        if not self.reason and step_count >= self.limit:
-            self.reason = "max_tokens"
-        return bool(self.reason)
+    def end_if_due(self, step_count: int) -> bool:
+        if not self.finish_reason and step_count >= self.limit:
+            self.finish_reason = "max_tokens"
+        return bool(self.finish_reason)
 
     def texts(self) -> tuple[str, str]:
         """What the model wrote: the round's own text, and any marker that ended it."""
@@ -87,16 +87,17 @@ class AnswerRound(OpenRound):
             injection=[Pick(token, "continuation" if before else "answer_prefix") for token in injection[:tokens_left]],
             writes_stop=attempt == settings.answer_tries,
             is_probed=len(injection) < tokens_left and not settings.thinking,
-            reason="max_tokens" if len(injection) > tokens_left else None,
+            finish_reason="max_tokens" if len(injection) > tokens_left else None,
         )
 
-    def is_over(self, step_count: int) -> bool:
+    def end_if_due(self, step_count: int) -> bool:
         """If only the end is left, the model is asked for it only when it would be written."""
-        if not self.reason and (step_count >= self.limit or not self.writes_stop) and self.cursor.only_end_is_left:
-            self.reason = "complete"
-        return super().is_over(step_count)
+        skips_end = step_count >= self.limit or not self.writes_stop
+        if not self.finish_reason and skips_end and self.cursor.only_end_is_left:
+            self.finish_reason = "complete"
+        return super().end_if_due(step_count)
 
     def following(self, sequence: "Sequence") -> OpenRound | FinishReason:
-        if self.reason and (self.reason != "complete" or self.writes_stop):
-            return self.reason
+        if self.finish_reason and (self.finish_reason != "complete" or self.writes_stop):
+            return self.finish_reason
         return AnswerRound.start(sequence, self) if len(sequence.steps) < self.limit else "max_tokens"

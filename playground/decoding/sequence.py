@@ -1,12 +1,11 @@
 """One run, as a value. It says which logits it needs, takes them, and can fork. It never calls the model.
 
-while request := sequence.request():
+while request := sequence.next_request():
     sequence.take(request.logits(context))
 """
 
 import codecs
 import copy
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Self
 
@@ -35,16 +34,16 @@ class Sequence:
         self.notes: list[str] = []
         self.value: Any = None
         self.finish_reason: FinishReason | None = None
-        self.scorer: OptionScorer | None = None
+        self.scorer: OptionScorer | None = None  # while one is set, its logits are requested first
         self._unfinished = [b""]  # after each step, the bytes of a character that is not yet whole
         self.round: OpenRound = (ThinkingRound if plan.settings.thinking else AnswerRound).start(self)
 
-    def request(self) -> Request | None:
-        """The logits that are needed next, or None once the run is over."""
+    def next_request(self) -> Request | None:
+        """Close the rounds that are over, and say which logits are needed next. None once the run is over."""
         while not self.finish_reason:
             if self.scorer and (request := self.scorer.request()):
                 return request
-            if self.round.injection or not self.round.is_over(len(self.steps)):
+            if self.round.injection or not self.round.end_if_due(len(self.steps)):
                 return Request(list(self.tokens))
             self._probe_and_close()
         return None
@@ -61,7 +60,7 @@ class Sequence:
 
     def fail(self, error: PlaygroundError) -> None:
         """The logits could not be had. A run can do without its probe, and without nothing else."""
-        if self.round.injection or not self.round.reason:
+        if self.round.injection or not self.round.finish_reason:
             raise error
         self.scorer = None
         self.notes.append(f"Round {len(self.rounds) + 1} has no probe. {error}")
@@ -73,7 +72,8 @@ class Sequence:
 
     def fork(self) -> Self:
         twin = copy.copy(self)
-        vars(twin).update({name: value.copy() for name, value in vars(self).items() if isinstance(value, list)})
+        twin.tokens, twin.steps, twin._unfinished = self.tokens.copy(), self.steps.copy(), self._unfinished.copy()
+        twin.rounds, twin.notes = self.rounds.copy(), self.notes.copy()
         twin.round, twin.scorer = self.round.fork(), self.scorer and self.scorer.fork()
         return twin
 
@@ -99,22 +99,24 @@ class Sequence:
         written = b"".join(tokens[step.token_id] or step.piece.encode() for step in self.steps if not step.is_end)
         return self.plan.prompt.extended((written + more).decode(errors="ignore"))
 
-    def scores(self, start: Callable[[], OptionScorer]) -> Scores | None:
-        """None at first, while the options' logits are requested. Whoever asked is then run again, and gets them."""
-        finished, self.scorer = self.scorer, None if self.scorer else start()
-        return finished.scores() if finished else None
+    def take_scores(self) -> Scores | None:
+        """The result of the scorer that was set, if one was."""
+        scorer, self.scorer = self.scorer, None
+        return scorer.scores() if scorer else None
 
     def _probe_and_close(self) -> None:
         continuation, options = self.plan.settings.continuation, self.plan.settings.probe
         if not (continuation and options and self.round.is_probed):
             return self._close(None)
+        if scores := self.take_scores():
+            return self._close(scores)
         so_far = self.transcript()
         prompt = replace(so_far, text=so_far.text.removesuffix(self.round.texts()[1]) + continuation.probe_prefix)
         try:
-            scores = self.scores(lambda: option_scorer(self.plan.model, prompt, options, "boundary"))
+            self.scorer = option_scorer(self.plan.model, prompt, options, "boundary")
         except PlaygroundError as error:
-            return self.fail(error)
-        return self._close(scores) if scores else None
+            self.fail(error)
+        return None
 
     def _close(self, probe: Scores | None) -> None:
         valid, self.value = judge(self.round, self.notes)

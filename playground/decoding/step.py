@@ -15,22 +15,25 @@ if TYPE_CHECKING:
 def step(sequence: "Sequence", logits: Logits) -> None:
     round_, settings = sequence.round, sequence.plan.settings
 
+    # Mask: which tokens may come next?
     mask = token_mask(sequence)
     if not mask.allowed.any():
-        round_.reason = "dead_end"
+        round_.finish_reason = "dead_end"
         return
 
+    # Sample one of them. A hook may put another in its place, or put the step off until it has scored some options.
     distribution = Distribution.of(logits, mask.allowed)
     pick = Pick(distribution.sample(settings.temperature, settings.top_p, settings.seed, len(sequence.steps)))
     for hook in round_.hooks:
-        pick = hook.choose(sequence, distribution, pick)
-    if sequence.scorer:
-        return  # a hook wants options scored first, and then this step is run again
-
+        if (chosen := hook.choose(sequence, distribution, pick)) is None:
+            return
+        pick = chosen
     if pick.token in round_.stops:
-        round_.reason = "complete"
+        round_.finish_reason = "complete"
         if not round_.writes_stop:
-            return  # the continuation, or the answer, takes its place
+            return  # the continuation, or the answer, takes the end token's place
+
+    # Advance: record the step, and move the constraint's cursor past the token.
     record = chosen_step(sequence, mask, distribution, pick)
     round_.cursor.advance(pick.token)
     sequence.append(record, round_.cursor.pointer)

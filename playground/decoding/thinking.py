@@ -44,7 +44,7 @@ class ThinkingRound(OpenRound):
         return written[:end].decode(errors="ignore"), written[end:].decode(errors="ignore")
 
     def following(self, sequence: "Sequence") -> OpenRound:
-        plan, stopped = sequence.plan, self.reason == "complete"
+        plan, stopped = sequence.plan, self.finish_reason == "complete"
         if stopped and self.attempt < plan.settings.tries and len(sequence.steps) < self.limit:
             return ThinkingRound.start(sequence, self.attempt + 1)
         if not stopped and self.limit:
@@ -64,7 +64,7 @@ class EndMarker(Hook):
         round_, vocabulary, written = sequence.round, sequence.plan.vocabulary, sequence.round.cursor.written
         round_.held_back = 0
         if self.marker in written:
-            round_.reason = "complete"
+            round_.finish_reason = "complete"
             if not self.is_last:
                 start, end = written.index(self.marker), len(written)
                 while end > start:

@@ -6,7 +6,6 @@ from typing import Any
 
 import gradio as gr
 
-from playground.arguments import checked
 from playground.constraints.constraint import Constraint
 from playground.constraints.regex.kind import Regex
 from playground.constraints.schema.kind import JsonSchema
@@ -30,7 +29,7 @@ def _answering(endpoint: Callable[..., Json]) -> Callable[..., Json]:
     @wraps(endpoint)
     def answer(*arguments: Any) -> Json:
         try:
-            return checked(endpoint)(*arguments)
+            return endpoint(*arguments)
         except Exception as error:
             return error_data(error) if isinstance(error, PlaygroundError) else {"error": message_for(error)}
 

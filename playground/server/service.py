@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
+from playground.arguments import check_text
 from playground.decoding.driver import Stream
 from playground.decoding.replay import StepInspector
 from playground.decoding.settings import Settings
@@ -99,6 +100,7 @@ class Service:
         return self.runs.join(key, lambda: Stream.start(model, settings))
 
     def choices(self, model: Model, prompt: Any, spellings: Spellings, prefix: str, end: str | None) -> Scores:
+        check_text("prefix", prefix)
         self.policy.check_texts(prefix, *(message["content"] for message in as_messages(prompt)))
         self.policy.check_options(spellings)
         key = (model.info, json.dumps([prompt, spellings, prefix, end]))

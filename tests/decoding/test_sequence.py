@@ -31,7 +31,7 @@ def wandering():
 
 
 def feed(sequence, context):
-    if request := sequence.request():
+    if request := sequence.next_request():
         sequence.take(request.logits(context))
     return bool(request)
 

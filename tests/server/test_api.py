@@ -28,6 +28,15 @@ def test_the_three_endpoints_are_named_typed_and_return_json(serve):
     assert client.predict(regex="a(?R)", api_name="/check")["diagnostics"][0]["span"] == [1, 5]
 
 
+def test_the_routes_take_messages_spellings_numbers_and_nulls_and_name_a_wrong_type(serve):
+    predict, chat = client_for(serve(saying(["a"]))).predict, [{"role": "user", "content": ">"}]
+    assert predict(prompt=chat, model=None, continuation=None, api_name="/generate")["text"] == "a"
+    assert predict(prompt=chat, options={"x": ["a"], "y": ["b"]}, api_name="/choices")["best"] == "x"
+    assert predict(prompt=">", options=[0.5, 1.5], api_name="/choices")["expected_value"] == pytest.approx(1)
+    assert predict(schema=True, text="[]", api_name="/check")["matches"]
+    assert "max_tokens must be" in predict(prompt=">", max_tokens="3", api_name="/generate")["error"]
+
+
 def test_public_mode_refuses_what_is_sent_straight_to_the_api(serve, tmp_path):
     loaded = []
     address = serve(None, public=True, loader=lambda name, **_: loaded.append(name) or saying(["a"]))

@@ -108,7 +108,7 @@ def test_a_bad_file_gets_a_message_that_names_the_cause(read, content, cause):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
-@pytest.mark.parametrize("cell", [":-) €5 ½", ":-) ™ €5 ½ ½", "É °C à côté “great”", "coding: cp1250 è"])
+@pytest.mark.parametrize("cell", [":-) €5 ½", ":-) ™ €5 ½ ½", "É °C à côté “great”", "coding: cp1250 è", "José €5"])
 def test_a_short_file_full_of_symbols_is_read_in_its_own_encoding(read, cell, encoding):
     assert read(f"id,review\n0,{cell}\n".encode(encoding)).rows == [["0", cell]]
 
