@@ -75,8 +75,8 @@ class Guide(Protocol):
 class Distances(Protocol):
     """How many tokens a text is from its end."""
 
-    def fewest_tokens(self) -> int | None:
-        """From the start. None if the model's tokens can spell no text."""
+    def fewest_tokens(self, guide: Guide | None = None) -> int | None:
+        """From a guide's place, or from the start. None if the model's tokens can spell no text."""
 
     def mask(self, guide: Guide, tokens_left: int) -> Mask:
         """The allowed tokens after which the text can be finished, when this one is the first of `tokens_left`."""

@@ -26,10 +26,10 @@ class Budget(Hook):
         return mask.narrowed(Narrowing(allowed, reason, is_budget=True))
 
 
-def budgets(settings: Settings, vocabulary: Vocabulary, injection: int, max_tokens: int) -> tuple[Budget, ...]:
-    """One for each round of the answer, worked out from the last to the first."""
+def budgets(settings: Settings, vocabulary: Vocabulary, injection: int) -> tuple[tuple[Budget, ...], int]:
+    """One for each round of the answer, worked out from the last to the first, and the tokens that all of them need."""
     found, needed = [], 0
-    for attempt in range(settings.answer_tries, -1, -1) if settings.finish_in_budget else ():
+    for attempt in range(settings.answer_tries, -1, -1):
         if (constraint := settings.constraint_of(attempt)) is None:
             raise PlaygroundError("finish_in_budget needs a constraint: free text has no state machine to measure.")
         if (distances := constraint.distances(vocabulary, end_is_dropped=attempt < settings.answer_tries)) is None:
@@ -39,9 +39,4 @@ def budgets(settings: Settings, vocabulary: Vocabulary, injection: int, max_toke
             raise PlaygroundError("No budget is enough: the model's tokens spell no text that this constraint allows.")
         found.append(Budget(distances, needed))
         needed += fewest + (injection if attempt else 0)
-    if needed > max_tokens:
-        raise PlaygroundError(
-            f"The budget is too small to finish: the shortest output takes {needed:,} tokens, and max_tokens "
-            f"allows {max_tokens:,}."
-        )
-    return tuple(reversed(found))
+    return tuple(reversed(found)), needed

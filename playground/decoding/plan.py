@@ -3,7 +3,7 @@
 import secrets
 from dataclasses import replace
 
-from playground.decoding.budget import budgets
+from playground.decoding.budget import Budget, budgets
 from playground.decoding.settings import DEFAULT_MAX_TOKENS, Settings, Thinking
 from playground.errors import PlaygroundError
 from playground.models.prompt import as_messages
@@ -39,7 +39,15 @@ class Plan:
         self.thinking_tokens = min(thinking.max_tokens, max(free // 2, free - settings.max_tokens))
         self.max_tokens = min(settings.max_tokens, free - self.thinking_tokens)
         self.is_short_of_context = wanted > free
-        self.budgets = budgets(settings, self.vocabulary, len(self.injection), self.max_tokens)
+        self.budgets: tuple[Budget, ...] = ()
+        needed = 0
+        if settings.finish_in_budget:
+            self.budgets, needed = budgets(settings, self.vocabulary, len(self.injection))
+        if needed > self.max_tokens:
+            raise PlaygroundError(
+                f"The budget is too small to finish: the shortest output takes {needed:,} tokens, and max_tokens "
+                f"allows {self.max_tokens:,}."
+            )
 
     def _spell(self, text: str) -> tuple[int, ...]:
         return tuple(self.vocabulary.spell(text.encode())) if text else ()

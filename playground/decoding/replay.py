@@ -1,8 +1,10 @@
 """Go back to a step of an earlier run: to take another path from it, or to ask what else was allowed there."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from playground.arguments import check_text, checked, whole_number
+from playground.constraints.kinds import start_cursor
+from playground.decoding.budget import budgets
 from playground.decoding.driver import Driver, Stream
 from playground.decoding.hooks import Hook, Pick
 from playground.decoding.mask import TokenMask
@@ -47,6 +49,31 @@ def branch_stream(model: Model, trace: Trace, step: int, token: int | str) -> St
     if reason := token_mask(driver.sequence).reason_against(chosen):
         raise PlaygroundError(f"{model.vocabulary.piece(chosen)!r} is not allowed at step {step}: {reason}.")
     return Stream(driver)
+
+
+def in_budget(model: Model, trace: Trace) -> Settings:
+    """Settings under which a cut-off run finishes, with its branches. They have more tokens only if it needs them."""
+    settings = Settings.from_dict(trace.settings)
+    rounds, needed = budgets(settings, model.vocabulary, len(Plan(model, settings).injection))
+    kept = trace.steps[: _last_branch(trace) + 1]
+    if answer := [s for s in kept if trace.rounds[s.round].kind == "answer" and s.cause != "answer_prefix"]:
+        attempt = sum(round_.kind == "answer" for round_ in trace.rounds[: answer[-1].round])
+        cursor = start_cursor(settings.constraint_of(attempt), model.vocabulary)
+        for step in (s for s in answer if s.round == answer[-1].round and s.constraint is not None):
+            cursor.advance(step.token_id)
+        needed = len(answer) + (rounds[attempt].distances.fewest_tokens(cursor.guide) or 0) + rounds[attempt].reserved
+    return replace(settings, finish_in_budget=True, max_tokens=max(needed, settings.max_tokens))
+
+
+def rerun(model: Model, trace: Trace, settings: Settings) -> Stream:
+    """A run again under other settings, by way of its branches."""
+    if (step := _last_branch(trace)) < 0:
+        return Stream.start(model, settings)
+    return Stream(_retrace(model, trace, settings, step, Pick(trace.steps[step].token_id, "branch")))
+
+
+def _last_branch(trace: Trace) -> int:
+    return max((index for index, step in enumerate(trace.steps) if step.cause == "branch"), default=-1)
 
 
 def _token_id(vocabulary: Vocabulary, token: int | str) -> int:

@@ -39,12 +39,15 @@ def trace_to_json(trace: Trace) -> str:
 
 
 def load_trace(path: str | os.PathLike[str]) -> Trace:
-    content = read_bytes(source := Path(path))
+    return trace_from_json(read_bytes(Path(path)), Path(path).name)
+
+
+def trace_from_json(content: str | bytes, name: str) -> Trace:
     try:
         data = json.loads(content, parse_constant=_finite, parse_float=_finite)
     except (ValueError, RecursionError) as error:
-        raise PlaygroundError(f"{source.name} is damaged, or is not a saved run: it is not JSON ({error}).") from error
-    return trace_from_dict(data, source.name)
+        raise PlaygroundError(f"{name} is damaged, or is not a saved run: it is not JSON ({error}).") from error
+    return trace_from_dict(data, name)
 
 
 def _finite(text: str) -> float:

@@ -29,11 +29,20 @@ MODEL_QUEUE: dict[str, Any] = {"concurrency_id": "model", "concurrency_limit": 4
 SIZE_MARK = " · "
 
 
-@dataclass
-class Visitor:
-    """One tab's state in one browser. Stop only sets a flag, so that the run can end tidily and keep what it has."""
+@dataclass(frozen=True)
+class Press:
+    """One press of a button, known by a random id. Stop only notes the id, so the work can end tidily, keep what it
+    has, and be stopped while it is still in the queue."""
 
-    wants_stop: bool = False
+    id: str
+    _stopped: Recent[bool]
+
+    def stop(self) -> None:
+        self._stopped.put(self.id, True)
+
+    @property
+    def wants_stop(self) -> bool:
+        return bool(self._stopped.get(self.id))
 
 
 def message_for(error: Exception) -> str:
@@ -62,12 +71,11 @@ class Service:
         self.policy, self.models, self.runs = policy, models or ModelCache(), Runs()
         self._scores: Recent[Scores] = Recent(50_000, lambda scores: 100 + len(scores.tree))
         self._inspectors: Recent[StepInspector] = Recent(8)
+        self._stopped: Recent[bool] = Recent(10_000)
         self._scoring, self._inspecting = threading.Lock(), threading.Semaphore(2)
 
-    def model_of(self, trace: Trace) -> tuple[str, str]:
-        """The name and precision to ask for so as to get a run's model. A GGUF file has only its own precision."""
-        dtype = trace.model.get("dtype")
-        return trace.model["name"], dtype if dtype in ("bfloat16", "float16") else "float32"
+    def press(self, press_id: object) -> Press:
+        return Press(str(press_id)[:64], self._stopped)
 
     def model_name(self, picked: str, dtype: str = "float32") -> str:
         name = str(picked or "").partition(SIZE_MARK)[0].strip() or self.policy.default_model
@@ -84,14 +92,14 @@ class Service:
             raise PlaygroundError(entry.status)
         return entry.model
 
-    def loading(self, picked: str, dtype: str, visitor: Visitor) -> Iterator[str]:
+    def loading(self, picked: str, dtype: str, press: Press) -> Iterator[str]:
         """Lines of progress until the model is ready. Raises if it fails, or if the visitor stops waiting."""
         entry = self.request_model(picked, dtype)
-        while not entry.done.is_set() and not visitor.wants_stop:
+        while not entry.done.is_set() and not press.wants_stop:
             yield f"Waiting for the model. {entry.status}…"
             entry.done.wait(0.5)
-        if visitor.wants_stop or entry.failed:
-            raise PlaygroundError("Stopped before it began." if visitor.wants_stop else entry.status)
+        if press.wants_stop or entry.failed:
+            raise PlaygroundError("Stopped before it began." if press.wants_stop else entry.status)
 
     def run(self, model: Model, settings: Settings) -> AbstractContextManager[SharedRun]:
         self.policy.check_settings(settings)
@@ -114,13 +122,13 @@ class Service:
         self.policy.check_settings(settings)
         return settings
 
-    def inspector(self, run_id: str, step: int) -> tuple[Model, StepInspector]:
+    def inspector(self, run_id: str, step: int, picked: str, dtype: str = "float32") -> tuple[Model, StepInspector]:
         trace = self.runs.kept(run_id)
         self.settings_of(trace)
         if not self._inspecting.acquire(blocking=False):
             raise PlaygroundError("The server is busy with other questions. Ask again in a moment.")
         try:
-            model, key = self.model(*self.model_of(trace)), (run_id, step)
+            model, key = self.model(picked, dtype), (run_id, step, picked, dtype)
             return model, self._inspectors.get(key) or self._inspectors.put(key, StepInspector.at(model, trace, step))
         finally:
             self._inspecting.release()

@@ -7,10 +7,8 @@ from typing import Any
 import gradio as gr
 
 from playground.server.service import answering
-from playground.views.text import for_script
 
 QUIET: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private"}
-INSTANT: dict[str, Any] = {**QUIET, "queue": False}
 # Gradio's own overlay shows a waiting visitor their place in the queue. The full one also animates, and so takes
 # time from a model that shares the browser's cores.
 QUEUED: dict[str, Any] = {"show_progress": "minimal", "api_visibility": "private"}
@@ -21,22 +19,8 @@ def asset(name: str) -> str:
     return files("playground.ui").joinpath(name).read_text(encoding="utf-8")
 
 
-def scripted(script: str, element_id: str, functions: Iterable[Callable[[Any], Any]] = (), value: str = "") -> gr.HTML:
+def scripted(scripts: Iterable[str], element_id: str, functions: Iterable[Callable[[Any], Any]] = ()) -> gr.HTML:
     """An element whose value is data for its script, which can also call these functions. The value is never markup."""
     bare: dict[str, Any] = {"html_template": "", "apply_default_css": False}
-    code, calls = asset("assets/mount.js") + asset(script), list(map(answering, functions))
-    return gr.HTML(value, js_on_load=code, server_functions=calls, elem_id=element_id, **bare)
-
-
-def queue_place(element_id: str) -> gr.HTML:
-    """An empty strip for Gradio to show the place in the queue on."""
-    return gr.HTML("", elem_id=element_id, elem_classes="queue-place")
-
-
-def blanks_filled(values: Iterable[Any]) -> list[Any]:
-    """A field that was never touched, or was emptied, arrives as None."""
-    return ["" if value is None else value for value in values]
-
-
-def lines(messages: Iterable[dict[str, Any]]) -> str:
-    return "".join(for_script(message) + "\n" for message in messages)
+    code, calls = "".join(map(asset, ["assets/mount.js", *scripts])), list(map(answering, functions))
+    return gr.HTML("", js_on_load=code, server_functions=calls, elem_id=element_id, **bare)

@@ -4,6 +4,7 @@ import asyncio
 import html
 from collections.abc import AsyncIterator
 from functools import partial
+from typing import Any
 
 import gradio as gr
 
@@ -13,18 +14,31 @@ from playground.server.service import SIZE_MARK, Service
 from playground.ui.components import QUIET
 
 
+def _label(name: str) -> str:
+    return name + (SIZE_MARK + LISTED_MODELS[name] if name in LISTED_MODELS else "")
+
+
+def picked_for(model: dict[str, Any]) -> dict[str, str]:
+    """What the picker must show to give a result's model. A GGUF file has only its own precision."""
+    dtype = model.get("dtype")
+    return {"model": _label(model["name"]), "dtype": dtype if dtype in ("bfloat16", "float16") else "float32"}
+
+
 class Picker:
     def __init__(self, page: gr.Blocks, service: Service) -> None:
         self.service, policy = service, service.policy
-        labels = [name + (SIZE_MARK + LISTED_MODELS[name] if name in LISTED_MODELS else "") for name in policy.models]
+        labels = list(map(_label, policy.models))
         # Any value is let through here even in public mode, so that the policy is what refuses it.
         name = partial(gr.Dropdown, labels, value=labels[0], label="Model", allow_custom_value=True)
-        dtype = partial(gr.Dropdown, ["float32", "bfloat16"], label="Precision", visible=not policy.public)
+        dtype = partial(gr.Dropdown, ["float32", "bfloat16", "float16"], label="Precision", visible=not policy.public)
         self.name = name(container=False, elem_id="model", scale=0, min_width=390)
         self.dtype = dtype(container=False, elem_id="dtype", scale=0, min_width=110)
         status = gr.HTML(elem_id="model-status", apply_default_css=False)
         triggers, inputs = [page.load, self.name.change, self.dtype.change], [self.name, self.dtype]
-        gr.on(triggers, self.status, inputs, status, concurrency_limit=None, trigger_mode="multiple", **QUIET)
+        # After a reload the picker shows the default for a moment, which must not load it.
+        picked = "(...values) => playgroundPage.picked(values)"
+        options: dict[str, Any] = {"concurrency_limit": None, "trigger_mode": "multiple", **QUIET}
+        gr.on(triggers, self.status, inputs, status, js=picked, **options)
         self._latest: dict[str | None, object] = {}
 
     async def status(self, picked: str, dtype: str, request: gr.Request) -> AsyncIterator[str]:

@@ -2,8 +2,7 @@
 
 import gzip
 import os
-from functools import cache, partial
-from typing import Any
+from functools import cache
 
 import gradio as gr
 from starlette.middleware import Middleware
@@ -19,44 +18,48 @@ from playground.models.passes import PASSES
 from playground.server.api import add_api
 from playground.server.policy import Policy
 from playground.server.service import Service
+from playground.ui.batch.folders import remove_old
 from playground.ui.batch.tab import BatchTab
 from playground.ui.choices.tab import ChoicesTab
-from playground.ui.components import INSTANT, asset
-from playground.ui.examples import EXAMPLES, Example
+from playground.ui.components import asset
+from playground.ui.examples import EXAMPLES
 from playground.ui.generate.form import Form
 from playground.ui.generate.tab import GenerateTab
 from playground.ui.model_picker import Picker
+from playground.ui.tab import Tab
 from playground.views.pages import plotly_script, view_script, view_style
+from playground.views.text import for_script
 
 TITLE = "Decoding Playground"
 _HOUR = 3600
+_TABS: dict[str, type[Tab]] = {"Generate": GenerateTab, "Choices": ChoicesTab, "Batch": BatchTab}
+_SCRIPTS = ("store", "form", "notices", "results", "tab", "page")
 
 
-def build_page(service: Service) -> gr.Blocks:
+def build_page(service: Service) -> tuple[gr.Blocks, str]:
+    """The page, and the scripts and styles for its head."""
     with gr.Blocks(title=TITLE, analytics_enabled=False, fill_width=True, delete_cache=(_HOUR // 6, 6 * _HOUR)) as page:
         with gr.Row(elem_id="top"):
             gr.HTML(f"<h1>{TITLE}</h1>", elem_id="title", apply_default_css=False)
             picker = Picker(page, service)
         with gr.Row(elem_id="examples"):
             gr.HTML("Examples", elem_id="examples-label", apply_default_css=False)
-            buttons = [gr.Button(example.title, size="sm", scale=0, min_width=0) for example in EXAMPLES]
-        with gr.Tabs() as tabs:
-            with gr.Tab("Generate", id="generate", render_children=True):
-                generate = GenerateTab(page, service, picker)
-            with gr.Tab("Choices", id="choices", render_children=True):
-                choices = ChoicesTab(service, picker)
-            with gr.Tab("Batch", id="batch"):
-                BatchTab(service, picker)
-
-        def show(example: Example, tab: GenerateTab | ChoicesTab) -> list[Any]:
-            return [gr.Tabs(selected="generate" if tab is generate else "choices"), *tab.example(example)]
-
-        for button, example in zip(buttons, EXAMPLES, strict=True):
-            tab = generate if isinstance(example.form, Form) else choices
-            button.click(partial(show, example, tab), None, [tabs, *tab.outputs], **INSTANT)
+            for example in EXAMPLES:
+                name = GenerateTab.name if isinstance(example.form, Form) else ChoicesTab.name
+                button = gr.Button(example.title, size="sm", scale=0, min_width=0)
+                button.click(None, js=f"() => playgroundPage.showExample({name!r}, {example.name!r})")
+        forms = []
+        with gr.Tabs():
+            for title, tab in _TABS.items():
+                with gr.Tab(title, id=tab.name):
+                    forms.append(tab(page, service, picker).fields)
         add_api(service)
-    built: gr.Blocks = page.queue(max_size=current_limits().queue, api_open=False)
-    return built
+    hidden = "".join(form.css for form in forms).rstrip(",") + " { display: none; }"
+    specs = for_script({form.tab: form.specs for form in forms})
+    script = "\n".join([f"const SPECS = {specs};", *(asset(f"assets/{name}.js") for name in _SCRIPTS)])
+    head = f"<style>{view_style()}{asset('assets/page.css')}{hidden}</style>"
+    head += f"<script>{view_script()}</script><script>(() => {{ {script} }})();</script>"
+    return page.queue(max_size=current_limits().queue, api_open=False), head
 
 
 def serve(model: str, host: str | None, port: int | None, public: bool, wait: bool) -> gr.Blocks:
@@ -75,7 +78,8 @@ def serve(model: str, host: str | None, port: int | None, public: bool, wait: bo
 def launch(service: Service, host: str, port: int | None) -> gr.Blocks:
     # By default Gradio rebuilds a table of all past events, for a monitoring page that is off, after every event.
     os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(10**9))
-    page = build_page(service)
+    page, head = build_page(service)
+    remove_old()
     megabytes = getattr(current_limits(), service.policy.file_limit)
     try:
         page.launch(
@@ -93,9 +97,9 @@ def launch(service: Service, host: str, port: int | None) -> gr.Blocks:
             state_session_capacity=200,  # each visitor, and each plain HTTP call, holds a 0.2 MB copy of the page
             theme=_theme(),
             quiet=True,
-            head=f"<style>{view_style()}{asset('assets/page.css')}</style><script>{view_script()}{asset('assets/page.js')}</script>",
+            head=head,
             app_kwargs={
-                "routes": [Route("/playground/plotly.js", _plotly)],
+                "routes": [Route("/playground/plotly.js", _plotly), Route("/playground/alive", lambda _: Response())],
                 # Gradio caps only uploaded files.
                 "middleware": [Middleware(RequestBodyLimitMiddleware, max_body_size=2 * megabytes * 10**6)],
             },

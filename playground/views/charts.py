@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from playground.results.scores import Scores
-from playground.views.text import for_plotly, percent, shown
+from playground.views.text import distinct_labels, for_plotly, percent
 
 Figure = dict[str, Any]
 
@@ -18,37 +18,22 @@ _LEGEND = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"}
 
 
 def allowed_figure() -> Figure:
-    """Without its points, which the view adds as the steps arrive."""
-    count = {
-        "name": "allowed tokens",
-        "line": {"color": BLUE, "shape": "hvh"},
-        "hovertemplate": "%{y:,} allowed<extra></extra>",
-    }
-    mass = {
-        "name": "allowed mass",
-        "yaxis": "y2",
-        "line": {"color": ORANGE, "dash": "dot", "width": 1.5},
-        "marker": {"symbol": "diamond"},
-        "hovertemplate": "%{y:.1%} of the probability<extra></extra>",
-    }
+    """The count above and the mass below, each on its own axis. The view adds the bars as the steps arrive."""
+    count = {"marker": {"color": BLUE}, "hovertemplate": "step %{x}: %{y:,} allowed<extra></extra>"}
+    mass = {"marker": {"color": ORANGE}, "hovertemplate": "step %{x}: %{y:.1%}<extra></extra>", "yaxis": "y2"}
+    counts = {"type": "log", "range": [-0.4, 5.5], "tickvals": [1, 100, 10_000], "ticktext": ["1", "100", "10,000"]}
+    title = {"xref": "paper", "yref": "paper", "x": 0, "xanchor": "left", "yanchor": "bottom", "showarrow": False}
     layout = {
         "hovermode": "x",
-        "legend": _LEGEND,
-        "xaxis": {"title": {"text": "step", "standoff": 4}, "showgrid": False},
-        "yaxis": {
-            "type": "log",
-            "range": [-0.25, 5.5],
-            "tickvals": [1, 10, 100, 1e3, 1e4, 1e5],
-            "ticktext": ["1", "10", "100", "1k", "10k", "100k"],
-        },
-        "yaxis2": {
-            "overlaying": "y",
-            "side": "right",
-            "range": [-0.05, 1.1],
-            "tickvals": [0, 0.5, 1],
-            "tickformat": ".0%",
-            "showgrid": False,
-        },
+        "showlegend": False,
+        "bargap": 0.15,
+        "xaxis": {"anchor": "y2", "showgrid": False},
+        "yaxis": {"domain": [0.57, 1], **counts},
+        "yaxis2": {"domain": [0, 0.39], "range": [0, 1], "tickvals": [0, 0.5, 1], "tickformat": ".0%"},
+        "annotations": [
+            {"text": "<b>How many tokens</b> (log scale)", "y": 1, **title},
+            {"text": "<b>Their share of the model's probability</b>", "y": 0.4, **title},
+        ],
     }
     return {"data": [count, mass], "layout": layout}
 
@@ -65,7 +50,8 @@ def bars_figure(scores: Scores) -> Figure:
         points = {"x": values, "y": list(range(len(values))), "text": labels}
         return {"type": "bar", "orientation": "h", "name": name, "marker": marker, **points, **outside}
 
-    ticks = {"tickvals": list(range(len(options))), "ticktext": [for_plotly(shown(o.choice, 27)) for o in options]}
+    names = distinct_labels((option.choice for option in options), 27)
+    ticks = {"tickvals": list(range(len(options))), "ticktext": list(map(for_plotly, names.values()))}
     top = max(max(option.prob, option.masked_prob) for option in options)
     layout = {
         "height": 74 + 34 * len(options),
@@ -86,16 +72,17 @@ def probe_figure(probes: Sequence[tuple[int, Scores]]) -> Figure:
     rounds = [number + 1 for number, _ in probes]
     series = {o.choice: [scores.options[i].prob for _, scores in probes] for i, o in enumerate(probes[0][1].options)}
     leading = sorted(series, key=lambda choice: -max(series[choice]))[:MOST_LINES]
+    names = distinct_labels([*leading, *(scores.best for _, scores in probes)], 24)
     data: list[dict[str, Any]] = []
     for choice, colour, symbol in zip(leading, _LINE_COLOURS, _SYMBOLS, strict=False):
         style = {"mode": "lines+markers", "line": {"color": colour}, "marker": {"symbol": symbol, "size": 9}}
-        data.append({"name": for_plotly(shown(choice, 24)), "x": rounds, "y": series[choice], **style})
+        data.append({"name": for_plotly(names[choice]), "x": rounds, "y": series[choice], **style})
     grey_bars = {"type": "bar", "width": 0.25, "marker": {"color": "rgba(128,128,128,0.3)"}}
     data.append({"name": "coverage", "x": rounds, "y": [scores.coverage for _, scores in probes], **grey_bars})
     changes = []
     for index, (number, after) in enumerate(probes):
         if index and after.best != probes[index - 1][1].best:
-            text = f"now {for_plotly(shown(after.best, 24))} leads"
+            text = f"now {for_plotly(names[after.best])} leads"
             changes.append({"x": number + 1, "y": series[after.best][index], "text": text, "ay": -30, "ax": 0})
     layout = {
         "height": 260,
@@ -110,7 +97,8 @@ def probe_figure(probes: Sequence[tuple[int, Scores]]) -> Figure:
 
 def histogram_figure(values: Sequence[float] | Sequence[str], title: str) -> Figure:
     is_numeric = all(isinstance(value, float) for value in values)
-    labels = list(values) if is_numeric else [for_plotly(shown(str(value), 24)) for value in values]
+    names = {} if is_numeric else distinct_labels(dict.fromkeys(map(str, values)), 24)
+    labels = list(values) if is_numeric else [for_plotly(names[str(value)]) for value in values]
     scale = {"type": "linear"} if is_numeric else {"type": "category", "categoryorder": "category ascending"}
     axes = {"xaxis": {"title": {"text": for_plotly(title)}, **scale}, "yaxis": {"title": {"text": "rows"}}}
     bars = {"type": "histogram", "x": labels, "marker": {"color": BLUE}, **({"nbinsx": 20} if is_numeric else {})}

@@ -20,21 +20,28 @@ Move = tuple[int, int]
 
 @dataclass
 class Edge:
-    """`moves` are the automaton's transitions that this edge stands for."""
+    """`moves` are the automaton's transitions that this edge stands for. `spaces` are those that the label omits."""
 
     source: int
     target: int
     label: str
     is_literal: bool
     moves: set[Move] = field(default_factory=set)
+    spaces: set[Move] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
 class Place:
-    """The last node passed and, between two nodes, the edges that the text may be on."""
+    """The last node passed and, between two nodes, the edges that the text may be on and the moves made since."""
 
     node: int = 0
     edges: tuple[int, ...] = ()
+    moves: tuple[Move, ...] = ()
+
+    @property
+    def edge(self) -> int | None:
+        """An optional space, or the start of an escape, can lead into several edges. It has then taken none yet."""
+        return self.edges[0] if len(self.edges) == 1 else None
 
 
 class Diagram:
@@ -57,17 +64,23 @@ class Diagram:
             self._leaving[edge.source].append(number)
 
     def follow(self, path: Sequence[int], place: Place) -> tuple[list[int], Place]:
-        """The edges that a path of states uses, and the place where it ends. `place` is where the last path ended."""
+        """The edges that a path of states takes, and the place where it ends. `place` is where the last path ended."""
         used: list[int] = []
         if path[0] in self.nodes:
             place = Place(path[0])
         for move in pairwise(path):
             possible = place.edges or self._leaving[place.node]
-            place = Place(place.node, tuple(number for number in possible if move in self.edges[number].moves))
+            fitting = tuple(number for number in possible if move in self.edges[number].moves)
+            place = Place(place.node, fitting, (*place.moves, move))
             if move[1] in self.nodes:
                 used += [number for number in place.edges if self.edges[number].target == move[1]]
                 place = Place(move[1])
-        return list(dict.fromkeys([*used, *place.edges])), place
+        return list(dict.fromkeys(used if place.edge is None else [*used, place.edge])), place
+
+    def written(self, place: Place) -> str:
+        """The part of its edge's label that the text has written."""
+        edge = self.edges[place.edges[0]]
+        return edge.label[: sum(move not in edge.spaces for move in place.moves)] if edge.is_literal else ""
 
     def around(self, node: int, edges: list[int]) -> tuple[set[int], list[int]]:
         """The nodes and edges to draw: all of a small diagram, or else these edges and what lies just ahead."""
@@ -100,7 +113,7 @@ class Diagram:
             moves, landings = self._escape(backslash, inside)
             self._out[state].remove(backslash)
             for landing in sorted(landings):
-                plain = next((edge for edge in self._out[state] if edge.target == landing), None)
+                plain = next((e for e in self._out[state] if e.target == landing and not e.is_literal), None)
                 if plain is None:
                     self._out[state].append(Edge(state, landing, "escape", False, set(moves)))
                 else:
@@ -130,14 +143,21 @@ class Diagram:
 
     def _fold_optional_spaces(self) -> None:
         """A space is optional where every way on after it is also open without it. Those edges then stand for both."""
+        optional = []
         for state, edges in self._out.items():
             if (space := self._literal(state, " ")) and not self._literal(space.target, " "):
-                direct = {(edge.label, edge.target): edge for edge in edges}
-                spaced = self._out[space.target]
-                if spaced and all((edge.label, edge.target) in direct for edge in spaced):
-                    edges.remove(space)
-                    for edge in spaced:
-                        direct[edge.label, edge.target].moves |= edge.moves | space.moves
+                spaced = {(edge.label, edge.target) for edge in self._out[space.target]}
+                if spaced and spaced <= {(edge.label, edge.target) for edge in edges}:
+                    optional.append(space)
+        # A state that is drawn anyway keeps the spaces that lead to it.
+        folded = set(map(id, optional))
+        drawn = {0} | {edge.target for edges in self._out.values() for edge in edges if id(edge) not in folded}
+        for space in (space for space in optional if space.target not in drawn):
+            self._out[space.source].remove(space)
+            direct = {(edge.label, edge.target): edge for edge in self._out[space.source]}
+            for edge in self._out[space.target]:
+                direct[edge.label, edge.target].moves |= edge.moves | space.moves
+                direct[edge.label, edge.target].spaces |= space.moves
         reached = {0} | {edge.target for edges in self._out.values() for edge in edges}
         self._out = {state: edges for state, edges in self._out.items() if state in reached}
 
@@ -156,5 +176,6 @@ class Diagram:
                 for before in arriving:
                     before.label, before.target = before.label + after.label, after.target
                     before.moves |= after.moves
+                    before.spaces |= after.spaces
                 incoming[after.target] = [edge for edge in incoming[after.target] if edge is not after] + arriving
                 del self._out[state]

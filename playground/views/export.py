@@ -22,7 +22,7 @@ def trace_csv(trace: Trace) -> str:
 
 def trace_python(trace: Trace) -> str:
     """Only known names are written as code. Every value goes through `repr`, so a saved file can't inject any."""
-    settings, model = trace.settings, trace.model
+    settings, model, steps = trace.settings, trace.model, trace.steps
     arguments = ["model", repr(settings["prompt"]), _constraint(settings["constraint"]), _named(settings, "max_tokens")]
     arguments += [f"{name}={settings[name]!r}" for name, default in _DEFAULTS.items() if settings[name] != default]
     if continuation := settings["continuation"]:
@@ -34,11 +34,18 @@ def trace_python(trace: Trace) -> str:
         arguments.append(f"thinking=pg.Thinking({named})")
     dtype = f", dtype={model['dtype']!r}" if model["dtype"] in ("bfloat16", "float16") else ""
     lines = ["import playground as pg", "", f"model = pg.load({model['name']!r}{dtype})"]
-    lines += ["trace = pg.generate(", *(f"    {argument}," for argument in arguments), ")"]
-    for index, step in enumerate(trace.steps):
-        if step.cause == "branch":
-            lines.append(f"trace = pg.branch(model, trace, {index}, {step.token_id})")
-    return "\n".join([*lines, "print(trace.text)", ""])
+    taken = [(index, step.token_id) for index, step in enumerate(steps) if step.cause == "branch"]
+    branches = [f"trace = pg.branch(model, trace, {index}, {token})" for index, token in taken]
+    call = [*(f"    {argument}," for argument in arguments), ")"]
+    if trace.finish_reason != "cancelled":
+        lines += ["trace = pg.generate(", *call, *branches, "print(trace.text)"]
+    elif branches:
+        lines += ["trace = pg.generate(", *call, *branches, "# The run was stopped early."]
+        lines.append(f'print("".join(step.text for step in trace.steps[:{len(steps)}]))')
+    else:
+        lines += ["steps = pg.stream(", *call, f"for _ in range({len(steps)}):  # the run was stopped here"]
+        lines += ["    next(steps)", "trace = steps.trace", "print(trace.text)"]
+    return "\n".join([*lines, ""])
 
 
 def _named(values: dict[str, Any], *names: str) -> str:

@@ -3,6 +3,7 @@
 The page sends them as they happen. A saved page and a notebook send them all at once.
 """
 
+import html
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
@@ -12,11 +13,11 @@ from playground.constraints.kinds import kind_of
 from playground.results.explanation import Explanation
 from playground.results.findings import findings, scores_notes
 from playground.results.scores import Scores
-from playground.results.trace import Candidate, ConstraintRecord, Step, Trace
+from playground.results.trace import ConstraintRecord, Step, Trace
 from playground.views import charts
 from playground.views.diagram import Diagram, Place
 from playground.views.machine_svg import graphviz_problem, machine_svg
-from playground.views.text import prose
+from playground.views.text import excerpt, prose
 from playground.views.tree_svg import MOST_OPTIONS, tree_svg
 
 Message = dict[str, Any]
@@ -38,18 +39,20 @@ class Feed:
 
     def start(self, **extra: Any) -> Iterator[Message]:
         listed = [{"spec": c.spec, "note": prose(c.note), "hasMachine": bool(c.automaton)} for c in self.constraints]
-        yield {"type": "start", "constraints": listed, "figure": charts.allowed_figure(), **extra}
+        is_json = any(kind_of(c.spec).writes_json for c in self.constraints)
+        yield {"type": "start", "constraints": listed, "isJson": is_json, "figure": charts.allowed_figure(), **extra}
         if self.diagrams and (diagram := self.diagrams[0]):
             yield self._draw(0, diagram, [])
 
-    def step(self, step: Step) -> Iterator[Message]:
-        candidates = [candidate_data(candidate) for candidate in step.candidates]
-        yield from self.placed({**vars(step), "candidates": candidates}, step.constraint, step.path)
+    def step(self, step: Step, round_kind: str) -> Iterator[Message]:
+        data = {**vars(step), "candidates": list(map(vars, step.candidates)), "roundKind": round_kind}
+        yield from self.placed(data, step.constraint, step.path)
 
     def placed(self, step: Message, constraint: int | None, path: Sequence[int]) -> Iterator[Message]:
         """The step, with the edges that it lights, after a drawing that holds them if there is none yet."""
         if constraint is not None and path and (diagram := self.diagrams[constraint]):
-            edges, self._place = diagram.follow(path, self._place)
+            before = Place(path[0]) if path[0] in diagram.nodes else self._place
+            edges, self._place = diagram.follow(path, before)
             holding = (
                 i
                 for i, (c, nodes, drawn) in enumerate(self._drawings)
@@ -58,7 +61,8 @@ class Feed:
             if (number := max(holding, default=None)) is None:
                 number = len(self._drawings)
                 yield self._draw(constraint, diagram, edges)
-            step = step | {"drawing": number, "edges": edges}
+            places = [_place_data(diagram, place) for place in (before, self._place)]
+            step = step | {"drawing": number, "edges": edges, "places": places}
         yield {"type": "step", **step}
 
     def _draw(self, constraint: int, diagram: Diagram, lit: list[int]) -> Message:
@@ -75,12 +79,21 @@ class Feed:
         return {"type": "drawing", "constraint": constraint, "svg": svg, "caption": caption}
 
 
-def candidate_data(candidate: Candidate) -> Message:
-    return {**vars(candidate), "prob": _rounded(candidate.prob), "masked_prob": _rounded(candidate.masked_prob)}
+def _place_data(diagram: Diagram, place: Place) -> Message:
+    """`name` has only the numbers that are drawn. On an edge, `share` says how far along it the text is."""
+    if place.edge is None:
+        return {"node": place.node, "name": f"{place.node}{'⋯' * bool(place.edges)}", "isPast": bool(place.edges)}
+    edge, written = diagram.edges[place.edge], diagram.written(place)
+    share = len(written) / len(edge.label) if edge.is_literal else 0.5
+    return {"edge": place.edge, "name": f"{edge.source}⋯{edge.target}", "written": written, "share": share}
 
 
-def _rounded(prob: float) -> float:
-    return float(f"{prob:.6g}")
+def origin(prompt: Any, constraints: Sequence[ConstraintRecord]) -> str:
+    """What made a result, in a line of HTML."""
+    text = prompt[-1].get("content") if isinstance(prompt, list) and prompt and isinstance(prompt[-1], dict) else prompt
+    sources = [f"<code>{html.escape(excerpt(record.spec['source'], 60))}</code>" for record in constraints]
+    subject = "The pasted text" if text is None else f"<bdi>“{html.escape(excerpt(str(text), 60))}”</bdi>"
+    return f"{subject} under {', then '.join(sources) or 'no constraint'}"
 
 
 def end_message(trace: Trace, **extra: Any) -> Message:
@@ -102,11 +115,13 @@ def end_message(trace: Trace, **extra: Any) -> Message:
     return {
         "type": "end",
         "badges": badges,
+        "shortfall": None if trace.finish_reason == "complete" else _ENDINGS[trace.finish_reason],
         "facts": facts,
         "findings": [{"html": prose(finding.message), "step": finding.step} for finding in findings(trace)],
         "text": trace.text,
         "json": None if trace.value is None else json.dumps(trace.value, indent=2, ensure_ascii=False),
         "prompt": trace.prompt,
+        "roundCount": len(trace.rounds),
         "fields": [{"pointer": pointer or "/", **scores_data(scores)} for pointer, scores in fields[:_MOST_FIELDS]],
         "moreFields": max(0, len(fields) - _MOST_FIELDS),
         "probe": _probe_data(probes) if probes else None,
@@ -146,16 +161,17 @@ def scores_data(scores: Scores) -> Message:
 
 def trace_messages(trace: Trace, **extra: Any) -> list[Message]:
     feed = Feed(trace.constraints)
-    return [*feed.start(**extra), *(message for step in trace.steps for message in feed.step(step)), end_message(trace)]
+    start = list(feed.start(origin=origin(trace.settings.get("prompt", trace.prompt), trace.constraints), **extra))
+    steps = [message for step in trace.steps for message in feed.step(step, trace.rounds[step.round].kind)]
+    return [*start, *steps, end_message(trace)]
 
 
-def explanation_messages(explanation: Explanation) -> list[Message]:
+def explanation_messages(explanation: Explanation, **extra: Any) -> list[Message]:
     feed, offset, blamed = Feed([explanation.constraint]), 0, None
-    messages = list(feed.start(explains=True))
+    messages = list(feed.start(explains=True, origin=origin(None, feed.constraints), **extra))
     for index, token in enumerate(explanation.tokens):
         kind = "blocked" if token.reason else "unchecked" if token.allowed is None else "pasted"
-        ends = {"state": token.path[0], "next_state": token.path[-1]} if token.path else {}
-        messages += feed.placed({**vars(token), **ends, "kind": kind, "round": 0, "constraint": 0}, 0, token.path)
+        messages += feed.placed({**vars(token), "kind": kind, "round": 0, "constraint": 0}, 0, token.path)
         if explanation.position is not None and offset <= explanation.position:
             blamed = index
         offset += len(token.text)

@@ -3,6 +3,9 @@
 import html
 import json
 import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import takewhile
 from typing import Any
 
 from playground.constraints.charsets import visible
@@ -14,6 +17,37 @@ def shown(text: str, longest: int | None = None) -> str:
     if longest is None or len(text) <= longest:
         return text
     return text[: longest * 2 // 3] + "…" + text[-(longest // 3 - 1) :]
+
+
+def excerpt(text: str, longest: int) -> str:
+    """The start of a text, on one line."""
+    line = " ".join(text[: 20 * longest].split())
+    return visible(line if len(line) <= longest else line[: longest - 1] + "…")
+
+
+def distinct_labels(texts: Iterable[str], longest: int) -> dict[str, str]:
+    """A short label for each text. Texts that would look alike show where they differ, or failing that a number."""
+    labels = {text: shown(text, longest) for text in texts}
+    for alike in _alike(labels):
+        for text in alike:
+            parting = max(_shared_length(text, other) for other in alike if other != text)
+            start = max(longest // 3, parting - longest // 4)
+            rest = text[start : start + longest // 2 + 2]
+            labels[text] = shown(f"{text[: longest // 3]}…{rest}{'…' * (start + len(rest) < len(text))}")
+    for alike in _alike(labels):
+        labels |= {text: f"{labels[text]} ({number})" for number, text in enumerate(alike, start=1)}
+    return labels
+
+
+def _shared_length(first: str, second: str) -> int:
+    return sum(takewhile(bool, map(str.__eq__, first, second)))
+
+
+def _alike(labels: dict[str, str]) -> list[list[str]]:
+    groups = defaultdict(list)
+    for text, label in labels.items():
+        groups[label].append(text)
+    return [group for group in groups.values() if len(group) > 1]
 
 
 def columns(text: str) -> int:
@@ -37,7 +71,9 @@ def prose(message: str) -> str:
 
 def for_plotly(text: str) -> str:
     """Plotly reads tags and entities in its labels, and a pair of dollar signs as mathematics."""
-    return html.escape(text, quote=False).replace("$", "&#36;")
+    label = html.escape(text, quote=False).replace("$", "&#36;")
+    # A right-to-left label would draw the figures beside it into its own order.
+    return f"\u2068{label}\u2069" if any(unicodedata.bidirectional(c) in ("R", "AL") for c in text) else label
 
 
 def for_script(data: Any) -> str:

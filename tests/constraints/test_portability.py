@@ -48,3 +48,11 @@ def test_the_keywords_that_outlines_ignores_are_named():
     schema = {"type": "array", "maxItems": 2, "uniqueItems": True, "items": {"type": "integer", "minimum": 1}}
     assert "ignore `uniqueItems`, `minimum` in" in note_on(pg.JsonSchema(schema))
     assert note_on(pg.JsonSchema({"type": "string", "maxLength": 3})) == ""
+
+
+@pytest.mark.parametrize(
+    ("pattern", "example"), [(r"[A-Za-z\s]+\.", "unprintable character U+001C"), (r"\s\.|abc|abcde", "`abcde`")]
+)
+def test_a_printable_example_is_preferred(pattern, example):
+    [hint] = [d.message for d in pg.Regex(pattern).diagnostics if "as shipped" in d.message]
+    assert example in hint

@@ -55,9 +55,9 @@ def test_a_kept_run_is_reached_only_by_its_own_id():
 def test_a_saved_run_cannot_carry_a_public_server_past_its_limits():
     service, trace = Service(Policy(public=True)), pg.generate(Scripted(), ">", pg.Regex("a"), max_tokens=600)
     with pytest.raises(pg.PlaygroundError, match="the limit is 512"):
-        service.inspector(service.runs.keep(trace), 0)
+        service.inspector(service.runs.keep(trace), 0, "")
     with pytest.raises(pg.PlaygroundError, match="only the listed models"):
-        service.inspector(service.runs.keep(pg.generate(Scripted(), ">", pg.Regex("a"))), 0)
+        service.inspector(service.runs.keep(pg.generate(Scripted(), ">", pg.Regex("a"))), 0, "scripted")
 
 
 def test_recent_values_are_bounded_by_weight():

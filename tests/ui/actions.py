@@ -16,6 +16,18 @@ def field(page, name):
     return page.locator(f"#{name} :is(textarea, input[type=text], input[type=number])").first
 
 
+def view(page, tab="generate"):
+    return page.locator(f"#{tab}-inputs ~ .results")
+
+
+def error(page):
+    return page.locator(".control-notice .dp-error:visible")
+
+
+def history(page, tab="generate"):
+    return view(page, tab).locator(".dp-history [aria-pressed]")
+
+
 def press(page, name, within="body"):
     page.locator(within).get_by_role("button", name=name).first.click()
 
@@ -23,7 +35,7 @@ def press(page, name, within="body"):
 def start_run(page, prompt=None, pattern=None, schema=None, max_tokens=None):
     if schema is not None:
         page.locator("#kind").get_by_label("JSON schema").check()
-    if max_tokens is not None:
+    if max_tokens is not None and not field(page, "max-tokens").is_visible():
         press(page, "Sampling")
     for name, value in {"prompt": prompt, "pattern": pattern, "schema": schema, "max-tokens": max_tokens}.items():
         if value is not None:
@@ -40,10 +52,14 @@ def run(page, ending="complete", **form):
     expect(summary(page)).to_contain_text(ending)
 
 
-def download(page, kind):
+def downloaded(page, kind):
     with page.expect_download() as event:
         press(page, f"Download {kind}")
-    return event.value.path()
+    return event.value
+
+
+def download(page, kind):
+    return downloaded(page, kind).path()
 
 
 def copied(page, name):

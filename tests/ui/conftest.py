@@ -44,13 +44,11 @@ def visit(browser):
     """Open an address in a fresh profile. A script error, dialog, toast or fetch from elsewhere fails the test."""
     contexts, faults = [], []
 
-    def open_page(address, **options):
-        contexts.append(
-            browser.new_context(
-                viewport={"width": 1440, "height": 900}, permissions=["clipboard-read", "clipboard-write"], **options
-            )
-        )
+    def open_page(address, width=1440, height=900, script="", **options):
+        size, permissions = {"width": width, "height": height}, ["clipboard-read", "clipboard-write"]
+        contexts.append(browser.new_context(viewport=size, permissions=permissions, **options))
         page = contexts[-1].new_page()
+        page.add_init_script(script)
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
         page.on(
@@ -58,7 +56,7 @@ def visit(browser):
             lambda r: r.url.startswith(("http://127.0.0.1", "data:", "blob:", "file:")) or faults.append(r.url),
         )
         page.goto(address)
-        page.wait_for_selector(".dp-machine, .dp-bars, .dp-notice:visible")
+        page.wait_for_selector(".dp-machine, .dp-bars, .dp-error")
         return page
 
     yield open_page

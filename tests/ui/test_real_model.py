@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 import playground as pg
 from tests.support import PERSON, RECURSIVE, STUDENT
-from tests.ui.actions import download, field, output, press, run, start_run, summary, token
+from tests.ui.actions import download, downloaded, error, field, output, press, run, start_run, summary, token
 
 pytestmark = pytest.mark.xdist_group("real server")
 SENTENCE = r"[A-Za-z\s]+\."
@@ -42,7 +42,7 @@ def test_a_person_schema_gives_json_that_jsonschema_accepts_and_all_three_pictur
     run(page, prompt="Invent a person.", schema=PERSON)
     jsonschema.validate(json.loads(output(page)), PERSON)
     steps = pg.Trace.load(download(page, "JSON")).steps
-    expect(page.locator(".dp-allowed .scatterlayer .point")).to_have_count(2 * len(steps))
+    expect(page.locator(".dp-allowed .barlayer .point")).to_have_count(2 * len(steps))
     plot = page.locator(".dp-allowed .dp-plot")
     assert plot.evaluate("plot => [plot.layout.yaxis.type, ...plot.data.map(trace => trace.y)]") == [
         "log",
@@ -67,7 +67,7 @@ def test_the_options_one_to_ten_give_ten_bars_that_sum_to_one(page):
 
     field(page, "options").fill("yes, yes")
     page.locator("#score").click()
-    expect(page.locator("#choices-view .dp-error")).to_contain_text("duplicate")
+    expect(error(page)).to_contain_text("duplicate")
     field(page, "options").fill("zebra, xylophone")
     page.locator("#score").click()
     expect(page.locator("#choices-view")).to_contain_text(re.compile("Coverage is low.*Left to itself, it writes"))
@@ -82,7 +82,7 @@ def test_recursion_gives_an_inline_error_and_the_next_run_works(page):
         "mark => getComputedStyle(mark).textDecorationLine"
     )
     page.locator("#run").click()
-    expect(page.locator("#run-view .dp-error")).to_contain_text("under its field")
+    expect(error(page)).to_contain_text("has the error below")
     expect(field(page, "prompt")).to_have_value("Keep me.")
     press(page, "Unroll to depth 3")
     expect(page.locator("#feedback .dp-error")).to_have_count(0)
@@ -126,7 +126,7 @@ def test_a_clicked_token_lights_its_edge_and_fills_the_inspector_and_can_be_bran
 def test_stop_keeps_the_partial_trace(page):
     start_run(page, pattern="[a-z ]{2000}", max_tokens=1000)
     expect(token(page, 3)).to_be_visible()
-    expect(page.locator(".dp-allowed .scatterlayer .point").first).to_be_attached()
+    expect(page.locator(".dp-allowed .barlayer .point").first).to_be_attached()
     expect(summary(page)).to_contain_text("Running")
     page.locator("#stop").click()
     expect(summary(page)).to_contain_text(re.compile("stopped.*not valid"))
@@ -164,7 +164,7 @@ def test_the_exact_text_shows_the_system_message_and_the_schema(page):
     press(page, "Prompt options")
     field(page, "system").fill("Be brief.")
     press(page, "Show the exact text")
-    expect(field(page, "exact-text")).to_have_value(re.compile(r'^<\|im_start\|>system\nBe brief[^$]*"is_student"'))
+    expect(page.locator("#exact-text")).to_have_text(re.compile(r'^<\|im_start\|>system\nBe brief[^$]*"is_student"'))
 
 
 def test_a_pasted_output_gets_a_verdict_and_its_tokens(page):
@@ -197,7 +197,7 @@ def test_a_file_is_previewed_scored_and_compared_with_its_labels(page, tmp_path)
     )
     page.get_by_role("tab", name="Batch").click()
     page.locator("#batch-file input[type=file]").set_input_files(tmp_path / "r.csv")
-    expect(page.locator("#batch-file")).to_contain_text("r.csv")
+    expect(page.locator("#batch-file a[download='r.csv']")).to_be_visible()
     field(page, "labels").fill("Stars")
     page.locator("#batch-preview").click()
     expect(page.locator("#batch-view")).to_contain_text("All 4 rows will take about")
@@ -206,8 +206,6 @@ def test_a_file_is_previewed_scored_and_compared_with_its_labels(page, tmp_path)
     expect(page.locator(".dp-rows")).to_contain_text("<b>Awful</b>")
     expect(page.locator(".dp-confusion tbody tr")).to_have_count(5)
     expect(page.locator(".dp-histogram .barlayer .point").first).to_be_attached()
-    with page.expect_download() as event:
-        page.locator("#batch-files a[download='scores.csv']").click()
-    assert event.value.path().read_text("utf-8-sig").splitlines()[1].startswith("007,Superb café,5,0.")
-    page.locator("#batch-preview").click()
-    expect(page.locator("#batch-files")).to_be_hidden()
+    results = downloaded(page, "the results")
+    assert results.suggested_filename == "r-scores-all-4-rows.csv"
+    assert results.path().read_text("utf-8-sig").splitlines()[1].startswith("007,Superb café,5,0.")

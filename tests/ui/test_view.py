@@ -11,7 +11,20 @@ import playground as pg
 from playground.server.service import MODEL_QUEUE
 from playground.ui.examples import EXAMPLES
 from tests.support import DATA, Scripted, saying
-from tests.ui.actions import copied, download, field, output, press, run, start_run, summary, token
+from tests.ui.actions import (
+    copied,
+    download,
+    error,
+    field,
+    history,
+    output,
+    press,
+    run,
+    start_run,
+    summary,
+    token,
+    view,
+)
 
 ATTACK = "</script><img src=x onerror=alert(1)>"
 
@@ -25,19 +38,19 @@ def test_markup_shows_as_text_on_the_page_and_in_the_offline_export(serve, visit
     run(page, prompt=ATTACK, pattern=re.escape(ATTACK))
     expect(page.locator("#below-trial .dp-excerpt")).to_have_text("<img src=x>")
     download(page, "HTML").rename(tmp_path / "run.html")
-    for view in (page, visit((tmp_path / "run.html").as_uri(), offline=True)):
-        token(view, 0).click()
+    for shown in (page, visit((tmp_path / "run.html").as_uri(), offline=True)):
+        token(shown, 0).click()
         for place in (
-            token(view, 0),
-            view.locator(".dp-inspector h3"),
-            view.locator(".dp-steps td").nth(1),
-            view.locator(".dp-text"),
+            token(shown, 0),
+            shown.locator(".dp-inspector h3"),
+            shown.locator(".dp-steps td").nth(1),
+            shown.locator(".dp-text"),
         ):
             expect(place).to_contain_text(ATTACK)
-        expect(view.locator(".dp-lit text")).to_contain_text("</script><img")
-        expect(view.locator(".dp-probe .legend")).to_contain_text("</script><img")
-        expect(view.locator(".dp-allowed .scatterlayer .point").first).to_be_attached()
-        expect(view.locator(".dp img")).to_have_count(0)
+        expect(shown.locator(".dp-lit text")).to_contain_text("</script><img")
+        expect(shown.locator(".dp-probe .legend")).to_contain_text("</script><img")
+        expect(shown.locator(".dp-allowed .barlayer .point").first).to_be_attached()
+        expect(shown.locator(".dp img")).to_have_count(0)
 
 
 def test_examples_and_saved_runs_open_while_the_model_is_still_loading(serve, visit, tmp_path):
@@ -60,7 +73,7 @@ def test_examples_and_saved_runs_open_while_the_model_is_still_loading(serve, vi
     expect(summary(page)).to_contain_text("scripted")
     (tmp_path / "bad.json").write_text('{"format": "decoding-playground-trace", "version": 99}')
     upload.set_input_files(tmp_path / "bad.json")
-    expect(page.locator("#run-view .dp-error")).to_contain_text("newer")
+    expect(error(page)).to_contain_text("newer")
 
     press(page, "Phone number", "#examples")
     expect(field(page, "pattern")).to_have_value(EXAMPLES[0].form.pattern)
@@ -89,8 +102,7 @@ def test_a_run_goes_on_in_the_history_while_an_example_is_open(serve, visit):
     press(page, "Phone number", "#examples")
     expect(summary(page)).to_contain_text("SmolLM2")
     released.set()
-    expect(page.get_by_role("button", name="1 run")).to_have_attribute("title", "aaaaa")
-    assert page.locator(".dp-history [aria-pressed]").all_text_contents() == ["1 run", "2 Phone number"]
+    expect(history(page)).to_have_text(["1 aaaaa", "2 Phone number"])
     expect(summary(page)).to_contain_text("SmolLM2")
 
 
@@ -155,10 +167,13 @@ def test_thinking_shows_its_rounds_and_then_the_answer(serve, visit):
     page.get_by_label("Think first").check()
     run(page, prompt=">", pattern="7")
     assert output(page) == "hm\nFinal answer: 7"
-    assert page.locator(".dp-round").evaluate_all("rows => rows.map(row => row.dataset.label)") == ["Round 1", "Answer"]
+    assert page.locator(".dp-round").evaluate_all("rows => rows.map(row => row.dataset.label)") == [
+        "Thinking",
+        "Answer",
+    ]
     field(page, "max-thinking").fill("-1")
     page.locator("#run").click()
-    expect(page.locator("#run-view .dp-error")).to_contain_text("Most thinking tokens must be")
+    expect(error(page)).to_contain_text("must be a whole number")
 
 
 def test_a_link_carries_the_form_and_the_python_can_be_copied(serve, visit):
@@ -169,8 +184,8 @@ def test_a_link_carries_the_form_and_the_python_can_be_copied(serve, visit):
     other = visit(copied(page, "Copy a link"))
     expect(field(other, "prompt")).to_have_value("50% é #1 & more")
     expect(other.locator(".dp-edge text")).to_have_text("ab")
-    expect(other.locator(".dp-history")).to_be_hidden()
-    expect(visit(address + "#form=%7B%22pro").locator("#run-view .dp-error")).to_contain_text("damaged")
+    expect(view(other).locator(".dp-history")).to_be_hidden()
+    expect(error(visit(address + "#form=%7B%22pro"))).to_contain_text("damaged")
 
 
 def test_several_results_share_one_notebook_page(visit, tmp_path):

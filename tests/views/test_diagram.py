@@ -1,12 +1,19 @@
+import random
 import re
 import sys
 import xml.etree.ElementTree as ET
+from itertools import pairwise
 
 import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
 
 import playground as pg
+from playground.results.trace import ConstraintRecord
+from playground.views.charts import histogram_figure
 from playground.views.diagram import Diagram, Place
-from playground.views.feed import scores_data, trace_messages
+from playground.views.feed import Feed, scores_data, trace_messages
+from tests.random_schemas import random_walk, schemas
 from tests.support import PERSON, STUDENT, Scripted, saying
 
 NASTY = '</text><script>&amp;"\\N $x$'
@@ -30,6 +37,46 @@ def test_a_json_diagram_hides_escapes_and_optional_spaces():
     assert labels(pg.JsonSchema(schema, strict=True)) == ['","b":null}', r'[^"\\]', '{"a":"']
 
 
+def edges_taken(diagram, path, text, is_json):
+    """The edge of each stretch of text from one drawn node to the next, found by its ends and its label alone."""
+    stops = [index for index, state in enumerate(path) if state in diagram.nodes]
+    for start, end in pairwise(stops):
+        stretch = text[start:end]
+        spelled = " ?" * is_json
+        between = [(n, e) for n, e in enumerate(diagram.edges) if (e.source, e.target) == (path[start], path[end])]
+        literal = [
+            n
+            for n, e in between
+            if e.is_literal and re.fullmatch(spelled + spelled.join(map(re.escape, e.label)), stretch)
+        ]
+        [number] = literal or [n for n, e in between if not e.is_literal]
+        yield start, end, number
+
+
+def check_edges_drawn(constraint, text, rng):
+    """Split the text at random. After each token, the edges drawn so far are those that the text has taken."""
+    diagram, path, is_json = diagram_of(constraint), constraint.automaton.walk(text), constraint.writes_json
+    taken = list(edges_taken(diagram, path, text, is_json))
+    feed, drawn = Feed([ConstraintRecord.of(constraint)]), set()
+    for start, end in pairwise([0, *(at for at in range(1, len(text)) if rng.random() < 0.6), len(text)]):
+        *_, step = feed.placed({}, 0, path[start : end + 1])
+        drawn |= set(step["edges"])
+        # A lone optional space or half an escape may not yet tell which edge it is on.
+        sure = [n for a, b, n in taken if a < end and (b <= end or text[a:end].strip(" ")[:1] not in ("", "\\"))]
+        assert set(sure) <= drawn <= {n for a, _, n in taken if a < end}, (text, end)
+        place = step["places"][1]
+        assert (place.get("node") == path[end]) == (path[end] in diagram.nodes)
+        if place.get("written"):
+            since = next(text[a:end] for a, b, _ in taken if a < end < b)
+            assert since.replace(" ", "") == place["written"].replace(" ", "")
+    assert drawn == {number for _, _, number in taken}
+
+
+@pytest.fixture
+def no_layout(monkeypatch):
+    monkeypatch.setattr("playground.views.feed.machine_svg", lambda *_: "")
+
+
 @pytest.mark.parametrize(
     ("constraint", "texts"),
     [
@@ -43,18 +90,33 @@ def test_a_json_diagram_hides_escapes_and_optional_spaces():
             pg.JsonSchema({"type": "array", "items": {"type": "string", "pattern": '^a ?"[\\s\\\\]$'}}),
             ['["a \\"\\u001c","a\\"\\\\"]'],
         ),
+        (pg.JsonSchema({"type": "string", "pattern": '^(x ?|y)[a"]$'}), ['"x \\""', '"ya"']),
     ],
 )
-def test_every_character_lights_an_edge_that_goes_on_from_the_last(constraint, texts):
-    diagram = diagram_of(constraint)
+def test_every_character_is_on_an_edge_that_goes_on_from_the_last(constraint, texts, no_layout):
     for text in texts + constraint.samples(20):
-        path, place = constraint.automaton.walk(text), Place()
-        assert len(path) == len(text) + 1
-        for index in range(len(text)):
-            node = place.node
-            edges, place = diagram.follow(path[index : index + 2], place)
-            assert {diagram.edges[number].source for number in edges} == {node}, (text, index)
-        assert place.node in diagram.accepting
+        check_edges_drawn(constraint, text, random.Random(0))
+
+
+patterns = st.recursive(
+    st.sampled_from(["a", "b", " ", "true", "false", "[ab]", "[0-9]", "é"]),
+    lambda inner: st.builds(str.format, st.sampled_from(["{}{}", "({}|{})", "({})*{}", "{}({})?"]), inner, inner),
+    max_leaves=6,
+)
+
+
+@settings(max_examples=120)
+@given(patterns | schemas, st.booleans(), st.integers(0, 999))
+def test_the_edges_drawn_as_visited_are_exactly_the_edges_taken(no_layout, source, strict, seed):
+    try:
+        constraint = pg.Regex(source) if isinstance(source, str) else pg.JsonSchema(source, strict, "outlines")
+    except pg.ConstraintError:
+        assume(False)
+    rng = random.Random(seed)
+    for text in filter(
+        None, [*constraint.samples(3, seed), random_walk(constraint, rng), random_walk(constraint, rng)]
+    ):
+        check_edges_drawn(constraint, text, rng)
 
 
 def test_a_token_that_crosses_several_states_lights_its_whole_path():
@@ -83,7 +145,34 @@ def test_users_text_is_text_in_svg_and_in_plotly_labels():
     assert NASTY.replace(" ", "␣") in svg_texts(drawing["svg"])
     data = scores_data(pg.choices(Scripted(), "\n", ["<b>$x$", "a&amp;"]))
     assert data["figure"]["layout"]["yaxis"]["ticktext"] == ["&lt;b&gt;&#36;x&#36;", "a&amp;amp;"]
-    assert any(text.startswith("<b>$x$: ") for text in svg_texts(data["tree"]))
+    assert "<b>$x$" in svg_texts(data["tree"])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        [f"The service was {word} and the food came an hour after we had ordered it" for word in ("quick", "quiet")],
+        [f"{'x' * 40}{a}{'y' * 40}{b}{'z' * 40}" for a in "ab" for b in "cd"],
+        ["a b", "a␣b"],
+    ],
+)
+def test_options_that_differ_only_in_the_middle_get_different_labels(options):
+    data = scores_data(pg.choices(Scripted(), "\n", options))
+    leaves = [leaf[1].text for leaf in ET.fromstring(data["tree"]) if "dp-leaf" in leaf.get("class", "")]
+    assert len(set(leaves)) == len(set(data["figure"]["layout"]["yaxis"]["ticktext"])) == len(options)
+    assert len(set(histogram_figure(options, "best")["data"][0]["x"])) == len(options)
+
+
+def test_the_tree_shows_whole_characters_and_says_where_options_part_inside_one():
+    texts = svg_texts(scores_data(pg.choices(Scripted(), "\n", ["日本", "旧", "é"]))["tree"])
+    assert {"part of a character", "‘日’", "‘旧’", "‘é’"} <= set(texts)
+    assert not any("\\x" in text for text in texts)
+
+
+def test_a_right_to_left_option_is_kept_apart_from_the_figures():
+    data = scores_data(pg.choices(Scripted(), "\n", ["نعم", "no"]))
+    assert not any("%" in text and "ن" in text for text in svg_texts(data["tree"]))
+    assert data["figure"]["layout"]["yaxis"]["ticktext"] == ["\u2068نعم\u2069", "no"]
 
 
 def test_hundreds_of_options_stay_readable():

@@ -1,7 +1,10 @@
 import csv
 import io
 
+import pytest
+
 import playground as pg
+from playground.decoding.replay import branch_stream
 from playground.views.export import trace_csv, trace_python
 from tests.support import saying
 
@@ -27,6 +30,16 @@ def test_the_python_reproduces_the_run_branches_and_all(monkeypatch, capsys):
     exec(trace_python(trace), scope := {})
     assert scope["trace"] == trace
     assert capsys.readouterr().out == trace.text + "\n"
+
+
+@pytest.mark.parametrize("is_branch", [False, True])
+def test_the_python_of_a_stopped_run_prints_the_same_text(monkeypatch, capsys, is_branch):
+    model, regex = saying(list("abab")), pg.Regex("[ab]{4}")
+    steps = branch_stream(model, pg.generate(model, ">", regex), 0, "b") if is_branch else pg.stream(model, ">", regex)
+    text = next(steps).text + next(steps).text
+    monkeypatch.setattr(pg, "load", lambda name: model)
+    exec(trace_python(steps.trace), {})
+    assert capsys.readouterr().out == text + "\n"
 
 
 def test_a_token_that_a_spreadsheet_would_run_stays_text():

@@ -226,7 +226,10 @@ class _Parser:
             self.error(f"Two groups are named `{name}`.", opener.span(), replacing(opener.span(), "(", "Drop the name"))
         self.groups.update({key: (opener.end(), self.position) for key in keys if key and key != "R"})
         if not self.source.startswith(")", self.position):
-            return self.stray(messages.UNCLOSED_GROUP, opener.start())
+            if self.position == opener.end():  # with nothing after it, as in `:(`, it was meant as text
+                return self.stray(messages.UNCLOSED_GROUP, opener.start())
+            edit = replacing((self.position, self.position), ")", "Close the bracket")
+            return self.error(messages.UNCLOSED_GROUP, (opener.start(), opener.start() + 1), edit)
         self.position += 1
         if opener[0] in ("(?=", "(?!", "(?<=", "(?<!"):
             span = (opener.start(), self.position)

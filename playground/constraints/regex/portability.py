@@ -16,9 +16,14 @@ def regex_portability(source: str, automaton: Automaton) -> list[Diagnostic]:
         stock = _StockIndex(source, plain + rare)
     except ValueError:
         return [Diagnostic("hint", "Outlines as shipped refuses this pattern, though it runs here.", whole)]
-    lost = _shortest_lost(automaton, stock, sorted(plain))
-    if lost is None and (lost := _shortest_lost(automaton, stock, sorted(plain) + rare)) is None:
+    everything = sorted(plain) + rare
+    trials = [[c for c in chars if c.isprintable() or c in "\n\r\t"] for chars in (sorted(plain), everything)]
+    found = (_shortest_lost(automaton, stock, chars) for chars in (*trials, everything))
+    if (lost := next((text for text in found if text is not None), None)) is None:
         return []
+    if unseen := [c for c in lost if not c.isprintable() and c not in "\n\r\t"]:
+        message = f"Outlines as shipped loses texts with the unprintable character U+{ord(unseen[0]):04X}."
+        return [Diagnostic("hint", f"{message} No printable text was found that it loses.", whole)]
     example = f"`{charsets.visible(lost)}`" if lost else "the empty text"
     message = f"Outlines as shipped can never produce {example}"
     if len(lost) > 1 and _StockIndex(source, [*plain, *rare, lost]).accepts_as_one_token(lost):

@@ -1,4 +1,4 @@
-// What the page's components share: Plotly, a notice board, and links that carry the form.
+// What belongs to the whole page: Plotly, the tabs, and downloads.
 
 // Running Plotly's script holds the page up for a second, so that waits until a chart is wanted.
 window.playgroundPlotly = (() => {
@@ -11,32 +11,44 @@ window.playgroundPlotly = (() => {
     }));
 })();
 
-window.playgroundPage = (() => {
-  const latest = new Map();
-  const listeners = new Map();
-  const LINK = "#form=";
-  return {
-    // Components mount in any order, so a late listener still gets the latest value.
-    announce(topic, value) {
-      latest.set(topic, value);
-      listeners.get(topic)?.(value);
-    },
-    listen(topic, listener) {
-      listeners.set(topic, listener);
-      if (latest.has(topic)) listener(latest.get(topic));
-    },
-    copyLink(names, values) {
-      const form = Object.fromEntries(names.map((name, index) => [name, values[index]]));
-      const link = location.href.split("#")[0] + LINK + encodeURIComponent(JSON.stringify(form));
-      playgroundView.copyText(link, document.getElementById("copy-link"));
-    },
-    linkedForm() {
-      if (!location.hash.startsWith(LINK)) return "";
-      try {
-        return decodeURIComponent(location.hash.slice(LINK.length));
-      } catch {
-        return "damaged";
-      }
-    },
-  };
-})();
+const tabs = Object.fromEntries(Object.keys(SPECS).map((name) => [name, new Tab(name)]));
+const secret = store.read("secret") ?? randomId();
+store.write("secret", secret);
+
+function selectTab(name) {
+  document.querySelector(`[role="tab"][data-tab-id="${name}"]:not([aria-selected="true"])`)?.click();
+}
+
+document.addEventListener("click", ({ target }) => {
+  const name = target.closest?.('[role="tab"]')?.dataset.tabId;
+  if (name) store.write("tab", name);
+});
+tabs.generate.ready.then(() => selectTab(store.read("tab")));
+
+window.playgroundPage = {
+  tabs,
+  secret,
+  endOf,
+  identity,
+  without,
+  PICKER,
+  selectTab(name) {
+    store.write("tab", name);
+    selectTab(name);
+  },
+  showExample(tab, name) {
+    this.selectTab(tab);
+    tabs[tab].open("example", name, document.getElementById("examples"));
+  },
+  picked(values) {
+    const { form } = tabs.generate;
+    return form.filling ? PICKER.map((name) => form.values[name]) : values;
+  },
+  // The name's first part is cut to a few plain words.
+  download(blob, about, ending) {
+    const words = about.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
+    const href = URL.createObjectURL(blob);
+    el("a", { href, download: [...words.slice(0, 5).map((word) => word.slice(0, 16)), ending].join("-") }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  },
+};

@@ -1,9 +1,6 @@
 // The Batch tab's progress, first rows and report.
-const { panel, drawChart, releaseCharts } = playgroundView;
-const notice = noticeLine();
-const intro = "Choose a file and write a template. Preview scores the first rows and estimates the time for all.";
-const stage = el("div.dp-stack", {}, el("p.dp-intro", {}, intro));
-root.append(el("div.dp-stack", {}, notice, stage));
+const { panel, drawChart } = playgroundView;
+const tab = playgroundPage.tabs.batch;
 
 function histogram(figure) {
   const box = el("div.dp-plot");
@@ -23,17 +20,67 @@ function firstRows({ header, rows, own }) {
   return panel("rows", `The first ${rows.length} rows`, [], box);
 }
 
-onValue((text) => {
-  const update = JSON.parse(text || "{}");
-  notice.show(update.notice, update.isError);
-  if (!update.lines) return;
+const latestOf = (result) => endOf(result) ?? result.progress ?? { lines: ["Scoring…"] };
+
+function stateOf(result) {
+  const [done, total] = latestOf(result).done ?? [];
+  if (!result.messages[0].files) return "preview";
+  if (!endOf(result)) return result.brokeOff ? "broke off" : "running";
+  return done < total ? `partial, ${done} of ${total} rows` : `all ${total} rows`;
+}
+
+function downloads(result, lead) {
+  const [{ name, files }] = result.messages;
+  const ending = `scores-${result.brokeOff ? "partial" : stateOf(result).replace(/\W+/g, "-")}.csv`;
+  const save = (address, suffix) => async (event) => {
+    const response = await fetch(address, { cache: "no-store" }).catch(() => null);
+    const text = "The server doesn't have this file now. Press Score to make it again.";
+    if (!response?.ok) return tab.notice.error({ text }, event.target);
+    playgroundPage.download(await response.blob(), name.replace(/\.\w+$/, ""), ending + suffix);
+  };
+  const results = button(`Download the results (${stateOf(result)})`, save(files.results, ""));
+  return el("div.dp-history", {}, lead, results, button("Download their settings", save(files.meta, ".meta.json")));
+}
+
+// A preview keeps in sight what has been scored with the same form.
+function filesFor(result) {
+  const canSave = (other) => other.messages[0].files && (endOf(other) || other.brokeOff);
+  if (result.messages[0].files) return canSave(result) && downloads(result);
+  const scored = tab.results.list.findLast((r) => canSave(r) && !tab.form.differences(r.form, result.form).length);
+  return scored && downloads(scored, "Scored earlier: ");
+}
+
+function draw(result, stage) {
+  const latest = latestOf(result);
+  if (stage.drawn === latest && !result.brokeOff) return;
   const charts = [
-    update.figure && histogram(update.figure),
-    update.confusion?.length > 0 && confusionMatrix(update.confusion),
+    latest.figure && histogram(latest.figure),
+    latest.confusion?.length > 0 && confusionMatrix(latest.confusion),
   ].filter(Boolean);
+  const [value, max] = latest.done ?? [];
+  const broken = `This broke off after ${count(value ?? 0)} rows or so. Press Score to go on from there.`;
+  const lines = (result.brokeOff ? [broken] : latest.lines).map((line) => el("p", {}, line));
+  const parts = [
+    el("p.dp-origin.dp-muted", { html: result.messages[0].origin }),
+    max && el("progress", { value, max, "aria-label": "Rows scored" }),
+    el("div.dp-report", { role: "status" }, lines),
+    filesFor(result),
+    charts.length > 0 && el("div.dp-pair", {}, charts),
+    latest.rows && firstRows(latest),
+  ];
   releaseCharts(stage);
-  const [value, max] = update.progress ?? [];
-  const progress = max ? el("progress", { value, max, "aria-label": "Rows scored" }) : "";
-  const lines = el("div", { role: "status" }, ...update.lines.map((line) => el("p", {}, line)));
-  stage.replaceChildren(progress, lines, charts.length ? el("div.dp-pair", {}, charts) : "", firstRows(update));
+  stage.drawn = latest;
+  stage.replaceChildren(el("div.dp-stack", {}, parts.filter(Boolean)));
+}
+
+mountTab(tab, {
+  draw,
+  update: (result) => draw(result, tab.results.stage),
+  label: (result) => `${stateOf(result)} · ${result.messages[0].name} · ${result.form.template}`,
+  isLong: (action) => action === "score",
 });
+
+if (!tab.results.current) {
+  const intro = "Choose a file and write a template. Preview scores the first rows and estimates the time for all.";
+  tab.results.stage.append(el("p.dp-intro", {}, intro));
+}

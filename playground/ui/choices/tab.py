@@ -1,69 +1,62 @@
 """The Choices tab: a prompt and options in, probability bars and the choice tree out."""
 
 import contextlib
-from collections.abc import Iterator
-from dataclasses import astuple
-from functools import partial
+import html
+from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any
 
 import gradio as gr
 
 from playground.decoding.settings import Settings
 from playground.errors import PlaygroundError
+from playground.models.catalogue import DEFAULT_MODEL
 from playground.models.protocol import Model
 from playground.results.scores import LOW_COVERAGE, Scores
 from playground.scoring.options import read_options
-from playground.server.service import MODEL_QUEUE, Service, Visitor, message_for
-from playground.ui.components import OPTIONS_HELP, QUEUED, blanks_filled, queue_place, scripted
-from playground.ui.examples import ChoicesForm, Example, recording
+from playground.server.service import Press
+from playground.ui.components import OPTIONS_HELP
+from playground.ui.examples import EXAMPLES, ChoicesForm, recording
+from playground.ui.fields import Fields, blaming, read_form
 from playground.ui.generate.form import unescaped
-from playground.ui.model_picker import Picker
+from playground.ui.model_picker import picked_for
+from playground.ui.tab import Request, Tab, Work
 from playground.views.feed import scores_data
-from playground.views.text import for_script, prose
+from playground.views.text import excerpt, prose
 
 _ENDS = [("Punctuation, newline or end", "boundary"), ("End token", "eos"), ("Anything", "none")]
 _WORDS_INSTEAD = 16
 
 
-def _fields(form: ChoicesForm) -> list[Any]:
-    code, lead = partial(gr.Textbox, elem_classes="mono"), "Leading up to the answer raises coverage."
-    return [
-        gr.Textbox(form.prompt, label="Prompt", lines=4, max_lines=12, elem_id="choices-prompt"),
-        code(form.prefix, label="Start the answer with", info=lead, max_lines=1, elem_id="choices-prefix"),
-        code(form.options, label="Options", info=OPTIONS_HELP, lines=3, max_lines=10, elem_id="options"),
-        gr.Checkbox(form.case_variants, label="Add case variants (yes, Yes, YES)", elem_id="case-variants"),
-        gr.Radio(_ENDS, value=form.end, label="What must follow an option"),
-    ]
+class ChoicesTab(Tab):
+    name, view_id, defaults = "choices", "choices", ChoicesForm()
 
+    def build_form(self, fields: Fields) -> None:
+        lead = "Leading up to the answer raises coverage."
+        fields.add("prompt", gr.Textbox, "Prompt", lines=4, max_lines=12, elem_id="choices-prompt")
+        fields.code("prefix", "Start the answer with", info=lead, elem_id="choices-prefix")
+        fields.code("options", "Options", 10, info=OPTIONS_HELP, lines=3)
+        fields.add("case_variants", gr.Checkbox, "Add case variants (yes, Yes, YES)")
+        fields.add("end", gr.Radio, "What must follow an option", choices=_ENDS)
+        with gr.Row(elem_classes="actions"):
+            fields.button("score", "Score", "score", variant="primary")
 
-class ChoicesTab:
-    def __init__(self, service: Service, picker: Picker) -> None:
-        self.service = service
-        with gr.Row(elem_classes="halves"):
-            with gr.Column(scale=0, min_width=340, elem_classes="inputs"):
-                fields = _fields(ChoicesForm())
-                with gr.Row(elem_classes="actions"):
-                    score = gr.Button("Score", variant="primary", elem_id="score")
-            with gr.Column(min_width=300, elem_classes="results"):
-                place = queue_place("choices-queue")
-                view = scripted("choices/view.js", "choices-view")
-        self.outputs = [*fields, view]
-        inputs = [picker.name, picker.dtype, *fields]
-        score.click(self.score, inputs, view, show_progress_on=place, **MODEL_QUEUE, **QUEUED)
+    def questions(self) -> list[Callable[[Any], Any]]:
+        return [self.example]
 
-    def score(self, picked: str, dtype: str, *values: Any) -> Iterator[str]:
-        try:
-            form = ChoicesForm(*blanks_filled(values))
+    def work(self, request: Request, press: Press) -> Work:
+        values, form = request["form"], read_form(ChoicesForm, request["form"])
+        with blaming("options"):
             spellings, prefix = read_options(form.options, form.case_variants), unescaped(form.prefix)
-            for status in self.service.loading(picked, dtype, Visitor()):
-                yield for_script({"notice": status})
-            yield for_script({"notice": "Scoring…"})
-            model, end = self.service.model(picked, dtype), None if form.end == "none" else form.end
-            scores = self.service.choices(model, form.prompt, spellings, prefix, end)
-            instead = self._free_answer(model, form.prompt, prefix) if scores.coverage < LOW_COVERAGE else None
-            yield for_script({"scores": scores_data(scores) | {"instead": instead}})
-        except Exception as error:
-            yield for_script({"notice": message_for(error), "isError": True})
+            self.service.policy.check_options(spellings)
+        yield from self.loading(values, press)
+        yield {"status": "Scoring…"}
+        model, end = self.service.model(values["model"], values["dtype"]), None if form.end == "none" else form.end
+        scores = self.service.choices(model, form.prompt, spellings, prefix, end)
+        instead = self._free_answer(model, form.prompt, prefix) if scores.coverage < LOW_COVERAGE else None
+        made = f"<bdi>“{html.escape(excerpt(form.prompt, 70))}”</bdi> on {html.escape(model.info.name)}"
+        data = scores_data(scores) | {"instead": instead, "origin": made}
+        yield {"messages": [{"type": "start"}, {"type": "end", **data}]}
 
     def _free_answer(self, model: Model, prompt: str, prefix: str) -> str | None:
         settings = Settings(prompt, max_tokens=_WORDS_INSTEAD, prefix=prefix.rstrip(" "))
@@ -71,8 +64,10 @@ class ChoicesTab:
             return settings.prefix + "".join(step.text for step in run)
         return None
 
-    def example(self, example: Example) -> list[Any]:
-        scores = recording(example)
+    def example(self, name: str) -> dict[str, Any]:
+        example = next(example for example in EXAMPLES if example.name == name)
+        scores, form = recording(example), asdict(example.form)
         assert isinstance(scores, Scores)
-        data = scores_data(scores) | {"intro": prose(example.notice), "recorded": True}
-        return [*astuple(example.form), for_script({"scores": data})]
+        end = {"type": "end", **scores_data(scores), "intro": prose(example.notice), "recorded": True}
+        messages = [{"type": "start", "label": example.title, "key": name}, end]
+        return {"fill": form, "form": form | picked_for({"name": DEFAULT_MODEL}), "messages": messages}

@@ -1,11 +1,13 @@
-// The Choices tab's result. A notice leaves the last result in place.
-const notice = noticeLine();
-const intro = "Press Score to get the probability of every option from one pass of the model.";
-const stage = el("div", {}, el("p.dp-intro", {}, intro));
-root.append(el("div.dp-stack", {}, notice, stage));
+// The Choices tab's result.
+const tab = playgroundPage.tabs.choices;
 
-onValue((text) => {
-  const update = JSON.parse(text || "{}");
-  notice.show(update.notice, update.isError);
-  if (update.scores) playgroundView.showScores(stage, update.scores);
+mountTab(tab, {
+  draw: (result, stage) => playgroundView.showScores(stage, endOf(result)),
+  update() {}, // it arrives whole
+  label: (result) => result.messages[0].label ?? `${endOf(result).best} · ${result.form.prompt}`,
 });
+
+if (!tab.results.current) {
+  const intro = "Press Score to get the probability of every option from one pass of the model.";
+  tab.results.stage.append(el("p.dp-intro", {}, intro));
+}

@@ -1,5 +1,7 @@
 // Check the constraint as it is typed. One request is in flight at a time, and always for the latest text.
 const PAUSE = 600;
+const WATCHED = ["mode", "kind", "pattern", "schema", "strict", "score_enums", "trial"];
+const tab = playgroundPage.tabs.generate;
 let latest = null;
 let busy = false;
 let pause = null;
@@ -7,11 +9,14 @@ let pause = null;
 root.setAttribute("aria-live", "polite");
 root.addEventListener("click", (event) => {
   const { fix } = event.target.dataset;
-  if (fix) trigger("fix", { text: JSON.parse(fix) });
+  // A fix is for the text that was checked, which the field may no longer hold.
+  if (!fix || show.values !== latest) return;
+  tab.form.fill({ ["pattern" in latest ? "pattern" : "schema"]: JSON.parse(fix) }, true);
 });
 
-function show(answer) {
+function show(answer, values) {
   const html = answer.html ?? el("p.dp-notice", {}, answer.error).outerHTML;
+  show.values = values;
   // Redrawing the same thing would take a button from under the pointer.
   if (html !== show.html) root.innerHTML = show.html = html;
   document.getElementById("below-trial").innerHTML = answer.below ?? "";
@@ -24,23 +29,30 @@ function show(answer) {
 async function check() {
   busy = true;
   const values = latest;
-  const slow = setTimeout(() => show({ html: '<p class="dp-muted">Compiling…</p>' }), 1000);
+  await tab.ready;
+  const slow = setTimeout(() => {
+    show({ html: '<p class="dp-muted">Compiling…</p>' });
+    tab.actions.preview({ why: "Compiling your constraint…" });
+  }, 1000);
   const answer = await ask("check", { values, thorough: false });
   clearTimeout(slow);
-  show(answer);
-  if (values === latest && !answer.isError) {
-    const { messages } = await ask("preview", { values });
-    if (messages && values === latest) playgroundPage.announce("preview", messages);
+  show(answer, values);
+  if (answer.isError || answer.error) {
+    tab.actions.preview({ why: answer.error ?? "The constraint has an error, so there is no machine to draw yet." });
+  } else if (values === latest) {
+    const { messages, error } = await ask("preview", { values });
+    if (values === latest) tab.actions.preview({ messages, why: error });
     pause = setTimeout(async () => {
       const thorough = values === latest && (await ask("check", { values, thorough: true }));
-      if (values === latest) show(thorough);
+      if (values === latest) show(thorough, values);
     }, PAUSE);
   }
   busy = false;
   if (values !== latest) check();
 }
 
-playgroundPage.listen("form", (values) => {
+tab.form.listen(() => {
+  const values = Object.fromEntries(Object.entries(tab.form.applicable()).filter(([name]) => WATCHED.includes(name)));
   if (JSON.stringify(values) === JSON.stringify(latest)) return;
   latest = values;
   clearTimeout(pause);

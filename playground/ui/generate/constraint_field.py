@@ -1,6 +1,5 @@
 """What stands under the regex or schema as it is typed. It needs no model and skips the queue, so it stays quick."""
 
-import json
 from typing import Any
 
 import gradio as gr
@@ -12,16 +11,10 @@ from playground.ui.generate.form import Form
 from playground.views.feed import Feed
 from playground.views.feedback import diagnostics_html, samples_html, trial_html
 
-WATCHED = ("kind", "pattern", "schema", "strict", "score_enums", "trial")
-
-
-def _form(values: list[Any]) -> Form:
-    return Form.from_link(json.dumps(dict(zip(WATCHED, values, strict=True))))
-
 
 def check(request: dict[str, Any]) -> dict[str, Any]:
     """The diagnostics. With `thorough`, which follows once typing pauses, also stock Outlines' faults."""
-    form = _form(request["values"])
+    form = Form.of(request["values"])
     try:
         constraint = form.constraint()
     except ConstraintError as error:
@@ -34,9 +27,9 @@ def check(request: dict[str, Any]) -> dict[str, Any]:
 
 
 def preview(request: dict[str, Any]) -> dict[str, Any]:
-    constraint = _form(request["values"]).constraint()
+    constraint = Form.of(request["values"]).constraint()
     return {"messages": list(Feed([ConstraintRecord.of(constraint)] if constraint else []).start(preview=True))}
 
 
 def feedback() -> gr.HTML:
-    return scripted("generate/constraint_field.js", "feedback", [check, preview])
+    return scripted(["generate/constraint_field.js"], "feedback", [check, preview])

@@ -1,7 +1,7 @@
 """The Generate tab's form as plain values, and the run that it describes."""
 
 import json
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 from playground.arguments import whole_number
@@ -9,8 +9,9 @@ from playground.constraints.constraint import Constraint
 from playground.constraints.regex.kind import Regex
 from playground.constraints.schema.kind import JsonSchema
 from playground.decoding.settings import DEFAULT_MAX_TOKENS, Continuation, Settings, Thinking
-from playground.errors import PlaygroundError
+from playground.errors import ConstraintError, PlaygroundError
 from playground.scoring.options import read_options
+from playground.ui.fields import FieldError, blaming, read_form
 
 MODES = ("Run a model", "Paste an output")
 KINDS = ("Regex", "JSON schema", "None")
@@ -58,20 +59,19 @@ class Form:
     finish_in_budget: bool = False
 
     @classmethod
+    def of(cls, given: dict[str, Any]) -> "Form":
+        choices = {"mode": MODES, "kind": KINDS}
+        return read_form(cls, {name: value for name, value in given.items() if value in choices.get(name, [value])})
+
+    @classmethod
     def from_link(cls, text: str) -> "Form":
-        """Anyone can write a link, so only values of the right kind are taken from it."""
         try:
-            given = json.loads(text)
+            given = json.loads(text, parse_constant=lambda _: None)
         except (ValueError, RecursionError):
             given = None
         if not isinstance(given, dict):
             raise PlaygroundError("This link is damaged or cut short, so its settings were not applied.")
-        allowed: dict[Any, tuple[type, ...]] = {str: (str,), bool: (bool,), float: (int, float)}
-        values = {f.name: given[f.name] for f in fields(cls) if type(given.get(f.name)) in allowed[f.type]}
-        for name, choices in (("mode", MODES), ("kind", KINDS)):
-            if values.get(name) not in choices:
-                values.pop(name, None)
-        return cls(**values)
+        return cls.of({name: value for name, value in given.items() if value is not None})
 
     @property
     def source(self) -> str:
@@ -79,29 +79,46 @@ class Form:
 
     def constraint(self) -> Constraint | None:
         if self.kind == "JSON schema":
-            return JsonSchema(self.schema, self.strict, score_enums=self.score_enums)
+            is_running = self.mode == MODES[0]  # a pasted output is held to the schema alone
+            return JsonSchema(self.schema, self.strict and is_running, score_enums=self.score_enums and is_running)
         return Regex(self.pattern) if self.kind == "Regex" else None
 
+    def checked_constraint(self) -> Constraint | None:
+        """Its diagnostics stand under the field already."""
+        try:
+            return self.constraint()
+        except ConstraintError as error:
+            field = "pattern" if self.kind == "Regex" else "schema"
+            raise FieldError(field, f"Nothing was run, because the {field} has the error below.") from error
+
+    def _count(self, name: str, least: int = 0) -> int:
+        with blaming(name):
+            return whole_number("This", getattr(self, name), least)
+
     def settings(self) -> Settings:
-        constraint, prompt = self.constraint(), self.prompt
+        constraint, prompt = self.checked_constraint(), self.prompt
         if constraint and self.show_schema:
             prompt = constraint.shown_in(prompt)
         if self.seed.strip() and not (self.seed.strip().isdecimal() and len(self.seed) < 40):
-            raise PlaygroundError(f"The seed must be a whole number or empty, not {self.seed[:40]!r}.")
+            raise FieldError("seed", f"The seed must be a whole number or empty, not {self.seed[:40]!r}.")
+        if self.finish_in_budget and not constraint:
+            raise FieldError("finish_in_budget", "This needs a constraint: free text has no end to measure against.")
         messages = [{"role": "system", "content": self.system}, {"role": "user", "content": prompt}]
         continuation = thinking = None
         if self.continues:
-            probe = read_options(self.probe) if self.probe.strip() else None
-            tries = whole_number("Tries", self.tries, 0)
-            continuation = Continuation(unescaped(self.continuation), tries, None, probe, unescaped(self.probe_prefix))
+            with blaming("probe"):
+                probe = read_options(self.probe) if self.probe.strip() else None
+            text, tries = unescaped(self.continuation), self._count("tries")
+            with blaming("tries" if text else "continuation"):
+                continuation = Continuation(text, tries, None, probe, unescaped(self.probe_prefix))
         if self.thinks:
-            least = whole_number("Least thinking tokens", self.min_thinking or 0, 0)
-            most = whole_number("Most thinking tokens", self.max_thinking, 0)
+            if (least := self._count("min_thinking")) > (most := self._count("max_thinking")):
+                raise FieldError("min_thinking", f"This can't be above max_thinking, which is {most:,}.")
             thinking = Thinking(least, most, unescaped(self.thinking_end) or None, unescaped(self.answer_prefix))
         return Settings(
             prompt=messages if self.system.strip() else prompt,
             constraint=constraint,
-            max_tokens=whole_number("Max tokens", self.max_tokens, 1),
+            max_tokens=self._count("max_tokens", 1),
             temperature=self.temperature,
             top_p=self.top_p,
             seed=int(self.seed) if self.seed.strip() else None,
@@ -111,9 +128,6 @@ class Form:
             thinking=thinking,
             finish_in_budget=self.finish_in_budget,
         )
-
-
-FIELD_NAMES = [field.name for field in fields(Form)]
 
 
 def unescaped(text: str) -> str:

@@ -1,133 +1,93 @@
-"""What the run view is sent. Each update is JSON Lines: a header, and the run's messages from some index on."""
+"""A run as the page gets it: the view's messages, with what it takes to save the run or make another from it."""
 
-import secrets
+import json
 import time
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
-from dataclasses import replace
+from dataclasses import fields
 from typing import Any
 
-from playground.decoding.replay import branch_stream
-from playground.decoding.settings import Settings
-from playground.diagnosis.explain import explain
-from playground.errors import ConstraintError, PlaygroundError
+from playground.decoding.plan import Plan
+from playground.decoding.replay import in_budget
+from playground.errors import PlaygroundError
+from playground.limits import current_limits
+from playground.models.protocol import Model
+from playground.results.saving import FORMAT, VERSION, trace_from_json
 from playground.results.trace import Trace
-from playground.server.service import Service, Visitor, message_for
+from playground.server.service import Press, Service
 from playground.server.shared_runs import SharedRun
-from playground.ui.components import lines
-from playground.ui.generate.form import MODES, Form
-from playground.views.feed import Feed, Message, end_message, explanation_messages, trace_messages
+from playground.ui.tab import Work
+from playground.views.feed import Feed, Message, end_message, origin, trace_messages
 
 # Each update costs the server and the browser time that the model could use, when they share a small machine.
 _SECONDS_BETWEEN_UPDATES = 0.5
-_REPEATED = 4
-
-
-def notice(text: str, is_error: bool = False) -> str:
-    """A line above the view, which leaves the view as it is."""
-    return lines([{"type": "notice", "text": text, "isError": is_error, "nonce": secrets.token_hex(4)}])
-
-
-class _Updates:
-    """One run's messages. The browser may miss an update, so each repeats the last few, and the final one has all."""
-
-    def __init__(self, messages: Iterable[Message]) -> None:
-        self._nonce, self._lines, self._starts = secrets.token_hex(4), list[str](), deque([0], maxlen=_REPEATED)
-        self.add(messages)
-
-    def add(self, messages: Iterable[Message]) -> None:
-        self._lines += (lines([message]) for message in messages)
-
-    def recent(self) -> str:
-        update = self.since(self._starts[0])
-        self._starts.append(len(self._lines))
-        return update
-
-    def since(self, index: int = 0) -> str:
-        return lines([{"type": "run", "nonce": self._nonce, "index": index}]) + "".join(self._lines[index:])
+_KNOWN_AT_START = ("prompt", "model", "settings", "constraints")
+_KNOWN_AT_END = tuple(field.name for field in fields(Trace) if field.name not in (*_KNOWN_AT_START, "steps"))
 
 
 class RunFeed:
     def __init__(self, service: Service) -> None:
         self.service = service
 
-    def recorded(self, trace: Trace, label: str, **extra: Any) -> str:
-        *messages, end = trace_messages(trace, label=label, **extra)
-        return _Updates([*messages, end | self._actions(trace)]).since()
+    def recorded(self, trace: Trace, **extra: Any) -> list[Message]:
+        *messages, end = trace_messages(trace, saved=_saved(trace, _KNOWN_AT_START), **extra)
+        return [*messages, end | self._actions(trace, None)]
 
-    def submit(self, form: Form, model: str, dtype: str, visitor: Visitor) -> Iterator[str]:
-        if form.mode == MODES[1]:
-            return self._guarded(lambda: self._explain(form, model))
-        return self._guarded(lambda: self._run(form.settings(), model, dtype, visitor, "run"))
-
-    def act(self, request: Any, visitor: Visitor) -> Iterator[str]:
-        """Make a new run from a kept one: a branch, the same without its constraint, or the same finished in budget."""
-
-        def updates() -> Iterator[str]:
-            trace = self.service.runs.kept(request["run"])
-            settings, (name, dtype) = self.service.settings_of(trace), self.service.model_of(trace)
-            if request["action"] == "unconstrained":
-                continuation = settings.continuation and replace(settings.continuation, constraint=None)
-                free = replace(settings, constraint=None, continuation=continuation, finish_in_budget=False)
-                yield from self._run(free, name, dtype, visitor, "no constraint")
-            elif request["action"] == "budget":
-                yield from self._run(replace(settings, finish_in_budget=True), name, dtype, visitor, "in budget")
-            else:
-                yield from map(notice, self.service.loading(name, dtype, visitor))
-                model, step = self.service.model(name, dtype), request["step"]
-                run = self.service.runs.join(None, lambda: branch_stream(model, trace, step, request["token"]))
-                yield from self._stream(run, visitor, f"branch at {step}", select=step)
-
-        return self._guarded(updates)
-
-    def _guarded(self, updates: Callable[[], Iterator[str]]) -> Iterator[str]:
-        try:
-            yield from updates()
-        except ConstraintError:
-            yield notice("The constraint has an error, which is shown under its field.", is_error=True)
-        except Exception as error:
-            yield notice(message_for(error), is_error=True)
-
-    def _run(self, settings: Settings, name: str, dtype: str, visitor: Visitor, label: str) -> Iterator[str]:
-        self.service.policy.check_settings(settings)
-        yield from map(notice, self.service.loading(name, dtype, visitor))
-        yield from self._stream(self.service.run(self.service.model(name, dtype), settings), visitor, label)
-
-    def _stream(
-        self, joining: AbstractContextManager[SharedRun], visitor: Visitor, label: str, **at_end: Any
-    ) -> Iterator[str]:
+    def stream(self, joining: AbstractContextManager[SharedRun], model: Model, press: Press, **extra: Any) -> Work:
         with joining as run:
-            feed = Feed(run.trace.constraints)
-            updates, sent, last_update = _Updates(feed.start(label=label)), 0, 0.0
-            yield updates.recent()
+            trace, sent, last_update, pending = run.trace, 0, 0.0, list[Message]()
+            feed, made = Feed(trace.constraints), origin(trace.settings["prompt"], trace.constraints)
+            yield {"messages": list(feed.start(origin=made, saved=_saved(trace, _KNOWN_AT_START), **extra))}
             for step in run:
-                updates.add(feed.step(step))
+                if step.round >= len(trace.rounds):
+                    trace = run.trace
+                pending += feed.step(step, trace.rounds[step.round].kind)
                 sent += 1
-                if visitor.wants_stop:
+                if press.wants_stop:
                     break
                 if time.monotonic() - last_update > _SECONDS_BETWEEN_UPDATES:
-                    yield updates.recent()
-                    last_update = time.monotonic()
+                    yield {"messages": pending}
+                    pending, last_update = [], time.monotonic()
             trace = run.trace
         # Someone else reading the same run may have got further before this visitor stopped.
-        updates.add(message for step in trace.steps[sent:] for message in feed.step(step))
-        updates.add([end_message(trace, **self._actions(trace), **at_end)])
-        yield updates.since()
+        for step in trace.steps[sent:]:
+            pending += feed.step(step, trace.rounds[step.round].kind)
+        end = end_message(trace, select=extra.get("select"), **self._actions(trace, model))
+        yield {"messages": [*pending, end]}
 
-    def _actions(self, trace: Trace) -> Message:
-        has_machines = bool(trace.constraints) and all(record.automaton for record in trace.constraints)
-        return {
-            "run": self.service.runs.keep(trace),
-            "offersBudget": trace.finish_reason == "max_tokens" and has_machines,
-            "offersUnconstrained": bool(trace.constraints),
-        }
+    def _actions(self, trace: Trace, model: Model | None) -> Message:
+        is_cut_off = trace.finish_reason == "max_tokens" and trace.constraints
+        offer = self._budget_offer(trace, model) if is_cut_off else None
+        return {"run": self.service.runs.keep(trace), "saved": _saved(trace, _KNOWN_AT_END), "budget": offer}
 
-    def _explain(self, form: Form, picked: str) -> Iterator[str]:
-        if (constraint := replace(form, strict=False).constraint()) is None:
-            raise PlaygroundError("Pick the regex or schema that the output should have met.")
-        self.service.policy.check("characters of output", len(form.pasted), "public_pasted_chars")
-        if form.split_pasted:
-            yield notice("Fetching the model's tokenizer…")
-        explanation = explain(form.pasted, constraint, self.service.model_name(picked) if form.split_pasted else None)
-        yield _Updates(explanation_messages(explanation)).since()
+    def _budget_offer(self, trace: Trace, model: Model | None) -> Message:
+        """A button's label, or the reason why there is none. How many tokens it takes depends on the model."""
+        if not all(record.automaton for record in trace.constraints):
+            return {"reason": "“Finish in budget” needs a state machine to measure, and llguidance has none."}
+        if model is None:
+            return {"label": "Finish in budget"}
+        try:
+            self.service.policy.check_settings(settings := in_budget(model, trace))
+            Plan(model, settings)
+        except PlaygroundError as error:
+            return {"reason": f"It can't be finished in budget. {error}".replace("max_tokens", "“Max tokens”")}
+        needs_more = settings.max_tokens > trace.settings["max_tokens"]
+        return {"label": "Finish in budget" + f", with the {settings.max_tokens:,} tokens that it needs" * needs_more}
+
+
+def _saved(trace: Trace, names: tuple[str, ...]) -> str:
+    """Part of the saved form. It travels as text, since a script would round long numbers and reorder keys."""
+    return json.dumps({name: getattr(trace, name) for name in names}, default=vars, separators=(",", ":"))
+
+
+def trace_held(start: str, steps: list[Message], end: str | None) -> Trace:
+    """The run that a browser holds. One that broke off has no end, and is taken as stopped after its last step."""
+    seen = {step["round"]: step["roundKind"] for step in steps}
+    # A round with no step was thinking that ended at once, or an answer that did.
+    count = min(max(seen, default=0), current_limits().tries + 1) + 1
+    kinds = {number: seen.get(number, steps[0]["roundKind"] if steps else "answer") for number in range(count)}
+    own = [step for step in steps if step["cause"] not in ("continuation", "answer_prefix")]
+    rounds = [{"text": "".join(s["text"] for s in own if s["round"] == n), "kind": kind} for n, kind in kinds.items()]
+    so_far = {"text": "".join(step["text"] for step in steps), "rounds": rounds, "notes": ["The run broke off."]}
+    unfinished: Message = {"value": None, "finish_reason": "cancelled", "valid": False, "choices": {}, **so_far}
+    data = {"format": FORMAT, "version": VERSION, "steps": steps} | json.loads(start)
+    return trace_from_json(json.dumps(data | (json.loads(end) if end else unfinished)), "This run")

@@ -1,90 +1,147 @@
-"""The Generate tab's wiring."""
+"""The Generate tab: its work, and the questions that its script asks."""
 
-from collections.abc import Iterator
-from dataclasses import astuple
-from pathlib import Path
+import contextlib
+from collections.abc import Callable
+from dataclasses import asdict, replace
 from typing import Any
 
 import gradio as gr
 
+from playground.decoding.replay import branch_stream, in_budget, rerun
+from playground.decoding.settings import Settings
+from playground.diagnosis.explain import explain
+from playground.errors import PlaygroundError
 from playground.models.loading import as_tokenizer
+from playground.results.saving import trace_to_json
 from playground.results.trace import Trace
-from playground.server.service import MODEL_QUEUE, Service, Visitor, message_for
-from playground.ui.components import INSTANT, QUEUED, QUIET, blanks_filled, queue_place
-from playground.ui.examples import Example, recording
-from playground.ui.generate.constraint_field import WATCHED
-from playground.ui.generate.controls import generate_form
-from playground.ui.generate.form import FIELD_NAMES, Form
-from playground.ui.generate.run_feed import RunFeed, notice
-from playground.ui.generate.run_view import run_view
-from playground.ui.model_picker import Picker
-from playground.ui.stopping import stoppable
+from playground.server.service import Press
+from playground.ui.examples import EXAMPLES, recording
+from playground.ui.fields import FieldError, Fields, blaming, uploaded
+from playground.ui.generate.controls import add_controls
+from playground.ui.generate.form import MODES, Form
+from playground.ui.generate.form_of_run import form_of
+from playground.ui.generate.run_feed import RunFeed, trace_held
+from playground.ui.model_picker import picked_for
+from playground.ui.tab import Request, Tab, Work
+from playground.views.export import trace_csv, trace_python
+from playground.views.feed import explanation_messages
 from playground.views.text import prose
 
+Answer = dict[str, Any]
 
-class GenerateTab:
-    def __init__(self, page: gr.Blocks, service: Service, picker: Picker) -> None:
-        self.service, self.feed = service, RunFeed(service)
-        with gr.Row(elem_classes="halves"):
-            with gr.Column(scale=0, min_width=340, elem_classes="inputs"):
-                ui = generate_form()
-                with gr.Row():
-                    upload = gr.UploadButton("Open a saved run", size="sm", min_width=120, elem_id="open-run")
-                    link = gr.Button("Copy a link to this form", size="sm", min_width=120, elem_id="copy-link")
-            with gr.Column(min_width=300, elem_classes="results"):
-                place = queue_place("run-queue")
-                self.view = run_view(service)
-        self.fields = [getattr(ui, name) for name in FIELD_NAMES]
-        self.outputs = [*self.fields, self.view]
 
-        visitor, begin = stoppable(ui.stop)
-        waiting = {**MODEL_QUEUE, **QUEUED, "show_progress_on": place}
-        inputs = [visitor, picker.name, picker.dtype, *self.fields]
-        begin([ui.run.click, ui.pattern.submit]).then(self.submit, inputs, self.view, **waiting)
-        self.view.act(self.act, visitor, self.view, **waiting)
-        upload.upload(self.open, upload, self.view, **QUIET)
-        ui.show_prompt.click(self.exact_text, [picker.name, *self.fields], ui.prompt_view, **QUIET)
-        ui.feedback.fix(self.fix, ui.kind, [ui.pattern, ui.schema], **INSTANT)
+class GenerateTab(Tab):
+    name, view_id, defaults = "generate", "run", Form()
+    scripts = ("run_actions.js", "view.js")
 
-        watched = [getattr(ui, name) for name in WATCHED]
-        changes = [page.load, *(field.change for field in watched)]
-        gr.on(changes, None, watched, js="(...values) => playgroundPage.announce('form', values)")
-        link.click(None, self.fields, js=f"(...values) => playgroundPage.copyLink({FIELD_NAMES!r}, values)")
-        carried = gr.Textbox(visible=False)
-        page.load(self.from_link, carried, self.outputs, js="() => playgroundPage.linkedForm()", **INSTANT)
+    def build_form(self, fields: Fields) -> None:
+        add_controls(fields)
+        with gr.Row(elem_classes="actions"):
+            fields.button("run", "Run", "run", variant="primary", min_width=120, scale=2)
+            fields.button("stop", "Stop", "stop", min_width=80)
+        with gr.Row():
+            upload = gr.UploadButton("Open a saved run", size="sm", min_width=120, elem_id="open-run")
+            fields.button("copyLink", "Copy a link to this form", "copy-link", size="sm", min_width=120)
+        upload.upload(None, upload, js="(file) => { playgroundPage.tabs.generate.actions.openFile(file) }")
+        mode = fields.components["mode"]
+        mode.change(None, mode, fields.buttons["run"], js=f"(mode) => mode === {MODES[0]!r} ? 'Run' : 'Explain'")
+        self.on_values(fields.components["pattern"].submit, "pressed('run', values, 'run')")
 
-    def submit(self, visitor: Visitor, model: str, dtype: str, *values: Any) -> Iterator[str]:
-        yield from self.feed.submit(Form(*blanks_filled(values)), model, dtype, visitor)
+    def questions(self) -> list[Callable[[Any], Any]]:
+        return [self.example, self.open, self.linked, self.exact_text, self.holds, self.keep, self.inspect, self.export]
 
-    def act(self, visitor: Visitor, event: gr.EventData) -> Iterator[str]:
-        visitor.wants_stop = False
-        yield from self.feed.act(event._data, visitor)
+    def work(self, request: Request, press: Press) -> Work:
+        if request["action"] != "run":
+            yield from self._derive(request, press)
+        elif (form := Form.of(request["form"])).mode == MODES[1]:
+            yield from self._explain(form, request["form"]["model"])
+        else:
+            yield from self._run(form.settings(), request["form"], press)
 
-    def fix(self, kind: str, event: gr.EventData) -> tuple[Any, Any]:
-        return (event.text, gr.skip()) if kind == "Regex" else (gr.skip(), event.text)
+    def _run(self, settings: Settings, picked: dict[str, Any], press: Press, **extra: Any) -> Work:
+        self.service.policy.check_settings(settings)
+        yield from self.loading(picked, press)
+        model = self.service.model(picked["model"], picked["dtype"])
+        yield from RunFeed(self.service).stream(self.service.run(model, settings), model, press, **extra)
 
-    def open(self, path: str) -> str:
-        try:
-            return self.feed.recorded(Trace.load(path), Path(path).stem[:24])
-        except Exception as error:
-            return notice(message_for(error), is_error=True)
+    def _derive(self, request: Request, press: Press) -> Work:
+        """A new run from a kept one: a branch, the same without its constraint, or the same finished in budget."""
+        trace, picked, feed = self.service.runs.kept(request["run"]), request["form"], RunFeed(self.service)
+        settings = self.service.settings_of(trace)
+        if request["action"] == "unconstrained":
+            continuation = settings.continuation and replace(settings.continuation, constraint=None)
+            free = replace(settings, constraint=None, continuation=continuation, finish_in_budget=False)
+            yield from self._run(free, picked, press, label="no constraint", form=_changes(trace, free))
+            return
+        yield from self.loading(picked, press)
+        model = self.service.model(picked["model"], picked["dtype"])
+        if request["action"] == "budget":
+            self.service.policy.check_settings(settings := in_budget(model, trace))
+            run = self.service.runs.join(None, lambda: rerun(model, trace, settings))
+            yield from feed.stream(run, model, press, label="in budget", form=_changes(trace, settings))
+        else:
+            step = request["step"]
+            run = self.service.runs.join(None, lambda: branch_stream(model, trace, step, request["token"]))
+            yield from feed.stream(run, model, press, label=f"branch at {step}", select=step)
 
-    def exact_text(self, picked: str, *values: Any) -> Any:
-        try:
-            settings, tokenizer = Form(*blanks_filled(values)).settings(), as_tokenizer(self.service.model_name(picked))
-            text = settings.rendered(tokenizer).text
-        except Exception as error:
-            text = message_for(error)
-        return gr.update(value=text, visible=True)
+    def _explain(self, form: Form, picked: str) -> Work:
+        if (constraint := form.checked_constraint()) is None:
+            raise FieldError("kind", "Pick the regex or schema that the output should have met.")
+        with blaming("pasted"):
+            self.service.policy.check("characters of output", len(form.pasted), "public_pasted_chars")
+        if form.split_pasted:
+            yield {"status": "Fetching the model's tokenizer…"}
+        explanation = explain(form.pasted, constraint, self.service.model_name(picked) if form.split_pasted else None)
+        unused = {"dtype": None} | ({} if form.split_pasted else {"model": None})
+        yield {"messages": explanation_messages(explanation, label="pasted", form=unused)}
 
-    def from_link(self, text: str) -> Any:
-        try:
-            return [*astuple(Form.from_link(text)), gr.skip()] if text else gr.skip()
-        except Exception as error:
-            return {self.view: notice(message_for(error), is_error=True)}
-
-    def example(self, example: Example) -> list[Any]:
+    def example(self, name: str) -> Answer:
+        example = next(example for example in EXAMPLES if example.name == name)
         trace = recording(example)
         assert isinstance(trace, Trace)
-        view = self.feed.recorded(trace, example.title, intro=prose(example.notice), recorded=True)
-        return [*astuple(example.form), view]
+        made = asdict(example.recorded_with or example.form) | picked_for(trace.model)
+        extra = {"label": example.title, "intro": prose(example.notice), "recorded": True, "key": name}
+        return {"fill": asdict(example.form), "form": made, "messages": RunFeed(self.service).recorded(trace, **extra)}
+
+    def open(self, file: dict[str, Any]) -> Answer:
+        trace = Trace.load(path := uploaded(file))
+        form, is_exact = form_of(trace.settings)
+        caveat = None if is_exact else "The form can't hold all of this run's settings, so Run may give another text."
+        messages = RunFeed(self.service).recorded(trace, label=path.stem[:24], caveat=caveat)
+        return {"fill": asdict(form), "form": asdict(form) | picked_for(trace.model), "messages": messages}
+
+    def linked(self, text: str) -> Answer:
+        return {"form": asdict(Form.from_link(text))}
+
+    def exact_text(self, values: dict[str, Any]) -> Answer:
+        try:
+            settings = Form.of(values).settings()
+            return {"text": settings.rendered(as_tokenizer(self.service.model_name(values["model"]))).text}
+        except PlaygroundError as error:
+            return {"fault": self.fields.error(error)}
+
+    def holds(self, run_id: str) -> Answer:
+        self.service.runs.kept(run_id)
+        return {"run": run_id}
+
+    def keep(self, held: Request) -> Answer:
+        return {"run": self.service.runs.keep(trace_held(held["start"], held["steps"], held.get("end")))}
+
+    def inspect(self, request: Request) -> Answer:
+        text = str(request["text"])[:200]
+        model, inspector = self.service.inspector(request["run"], request["step"], request["model"], request["dtype"])
+        count, candidates = inspector.search(model.vocabulary, text)
+        trial = None
+        with contextlib.suppress(PlaygroundError):  # an empty or unspellable text still searches
+            trial = vars(inspector.attempt(model, text))
+        return {"count": count, "candidates": list(map(vars, candidates)), "trial": trial}
+
+    def export(self, request: Request) -> Answer:
+        writers = {"json": trace_to_json, "csv": trace_csv, "html": Trace.to_html, "python": trace_python}
+        return {"text": writers[request["format"]](self.service.runs.kept(request["run"]))}
+
+
+def _changes(trace: Trace, settings: Settings) -> dict[str, Any]:
+    """The fields in which the form of these settings differs from the run's."""
+    before, after = (asdict(form_of(data)[0]) for data in (trace.settings, settings.to_dict()))
+    return {name: value for name, value in after.items() if value != before[name]}

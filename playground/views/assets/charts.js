@@ -8,18 +8,24 @@ async function drawChart(box, figure, withoutPlotly) {
     return false;
   }
   const grid = "rgba(128, 128, 128, 0.22)";
-  const layout = { margin: { l: 40, r: 42, t: 24, b: 32 }, ...structuredClone(figure.layout) };
+  // An enlarged panel has larger type, and its charts follow.
+  const size = Math.round(parseFloat(getComputedStyle(box).fontSize));
+  const layout = { margin: { l: 40, r: 16, t: 1.8 * size, b: 1.8 * size }, ...structuredClone(figure.layout) };
   Object.assign(layout, { paper_bgcolor: "transparent", plot_bgcolor: "transparent", dragmode: false });
-  layout.font = { size: 12, family: "system-ui, sans-serif" };
+  layout.font = { size, family: "system-ui, sans-serif" };
   for (const axis of ["xaxis", "yaxis", "yaxis2"].filter((name) => layout[name])) {
-    if (layout[axis].title) layout[axis].title.font = { size: 12 };
+    if (layout[axis].title) layout[axis].title.font = { size };
     Object.assign(layout[axis], { gridcolor: grid, zeroline: false, fixedrange: true, automargin: true });
   }
   if (layout.height) box.style.minHeight = `${layout.height}px`;
   delete layout.height;
   const isNew = !box.data;
   await Plotly.react(box, figure.data, layout, { displayModeBar: false, typesetMath: false });
-  if (isNew) new ResizeObserver(() => box.data && box.offsetWidth && Plotly.Plots.resize(box)).observe(box);
+  box.resized = () => {
+    const isSameType = Math.round(parseFloat(getComputedStyle(box).fontSize)) === size;
+    Promise.resolve(isSameType || drawChart(box, figure)).then(() => box.offsetWidth && Plotly.Plots.resize(box));
+  };
+  if (isNew) new ResizeObserver(() => box.data && box.offsetWidth && box.resized()).observe(box);
   return true;
 }
 
@@ -33,13 +39,15 @@ class AllowedChart {
     Object.assign(this, { figure, steps, selected: 0, nextDraw: 0 });
     this.plot = el("div.dp-plot");
     this.marker = el("div.dp-marker", { hidden: true });
+    this.readout = el("b.dp-readout");
     const onclick = (event) => {
       const { left, width } = this.area();
       const x = event.clientX - this.plot.getBoundingClientRect().left;
-      onSelect(Math.floor(((x - left) / width) * steps.length));
+      onSelect(Math.floor(((x - left) / width) * (this.drawn ?? steps.length)));
+      chart.focus({ preventScroll: true }); // Plotly keeps a click from moving the focus, and the arrow keys need it
     };
-    const chart = el("div.dp-chart", { onclick }, this.plot, this.marker);
-    this.element = panel("allowed", "Allowed tokens (log scale)", [], chart);
+    const chart = el("div.dp-chart", { onclick, tabindex: 0, role: "group", "aria-label": "Chart" }, this.plot, this.marker);
+    this.element = panel("allowed", "Allowed at each step", [this.readout], chart);
   }
 
   // While streaming, redraw for at most a fortieth of the time, however long the run gets.
@@ -53,14 +61,20 @@ class AllowedChart {
     await window.playgroundPlotly?.();
     const started = performance.now();
     const x = this.steps.map((_, index) => index);
-    const mode = x.length > 120 ? "lines" : "lines+markers";
+    // Bars too thin to tell apart become one filled outline, which is also quicker to draw.
+    const outline = ({ color }) => ({ mode: "lines", fill: "tozeroy", fillcolor: color, line: { color, shape: "hvh" } });
+    const shape = (trace) => (x.length > 120 ? outline(trace.marker) : { type: "bar" });
     const columns = ["allowed", "allowed_mass"].map((name) => this.steps.map((step) => step[name] ?? null));
-    const data = this.figure.data.map((trace, index) => ({ ...trace, x, y: columns[index], mode }));
+    const data = this.figure.data.map((trace, index) => ({ ...trace, x, y: columns[index], ...shape(trace) }));
     const xaxis = { ...this.figure.layout.xaxis, range: [-0.5, x.length - 0.5], dtick: x.length < 12 ? 1 : undefined };
-    const figure = {
-      data: data.filter((trace) => trace.y.some((y) => y !== null)),
-      layout: { ...this.figure.layout, xaxis },
-    };
+    const figure = { data, layout: { ...this.figure.layout, xaxis } };
+    if (columns[1].every((mass) => mass === null)) {
+      // A pasted text has no probabilities.
+      const { yaxis, annotations } = figure.layout;
+      figure.data = data.slice(0, 1);
+      figure.layout = { xaxis: { ...xaxis, anchor: "y" }, yaxis: { ...yaxis, domain: [0, 1] } };
+      figure.layout.annotations = annotations.slice(0, 1);
+    }
     const isNew = !this.plot.data;
     this.drawn = x.length;
     if ((await drawChart(this.plot, figure, () => this.plainBars())) && isNew) {
@@ -91,8 +105,12 @@ class AllowedChart {
     this.marker.hidden = !(index < this.drawn);
     const { left, width } = this.area();
     this.marker.style.left = `${left + ((index + 0.5) / this.drawn) * width}px`;
-    const axis = this.plot._fullLayout?.yaxis;
-    Object.assign(this.marker.style, { top: `${axis?._offset ?? 0}px`, height: axis ? `${axis._length}px` : "100%" });
+    const size = this.plot._fullLayout?._size;
+    Object.assign(this.marker.style, { top: `${size?.t ?? 0}px`, height: size ? `${size.h}px` : "100%" });
+    this.marker.style.width = `${Math.max(2, width / this.drawn)}px`;
+    const { allowed, allowed_mass: mass } = this.steps[index];
+    const facts = [allowed != null && `${count(allowed)} token${allowed === 1 ? "" : "s"}`, mass != null && percent(mass)];
+    this.readout.textContent = facts.filter(Boolean).join(" · ");
     this.marker.dataset.step = index;
   }
 }

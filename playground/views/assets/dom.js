@@ -38,6 +38,20 @@ function bar(prob, name) {
   return el(`span.dp-bar.dp-${name}`, { style: `--dp-share: ${100 * prob}%` }, percent(prob));
 }
 
+// Where a step left the machine, in the numbers that are drawn.
+function placeInWords({ node, edge, name, written, isPast }) {
+  if (edge == null) return [isPast ? `just past state ${node}, on no edge yet` : `state ${node}`];
+  const inside = `inside the edge ${name}`;
+  return written ? [`${inside}, after `, el("code", {}, pieceText(written.slice(-12)))] : [inside];
+}
+
+// What each round is called: thinking and answering are counted apart.
+function roundName(step, steps) {
+  const thinks = steps[0].roundKind === "thinking" || step.cause === "answer_prefix";
+  if (step.roundKind === "thinking") return step.round ? `Thinking ${step.round + 1}` : "Thinking";
+  return thinks ? "Answer" : `Round ${step.round + 1}`;
+}
+
 function folded(title, ...body) {
   return el("details.dp-folded", {}, el("summary", {}, title), ...body);
 }
@@ -46,6 +60,11 @@ function folded(title, ...body) {
 function introduction({ intro, recorded }) {
   const badge = recorded && el("span.dp-badge", { title: "Press the button to compute it live" }, "recorded");
   return intro && el("p.dp-intro", {}, badge, " ", el("span", { html: intro }));
+}
+
+// What made a result. A recorded example says that in its own words.
+function origin({ origin: html, intro }) {
+  return html && !intro ? el("p.dp-origin.dp-muted", { html }) : null;
 }
 
 // A token's text with its white space kept, so that it can be selected and searched, and marked by the style sheet.

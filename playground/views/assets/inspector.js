@@ -39,16 +39,17 @@ class Inspector {
 
   select(index) {
     const step = this.steps[(this.index = index)];
+    this.question = null;
     const kind = el("span.dp-muted", {}, ` ${CAUSES[step.cause] ?? KINDS[step.kind]}`);
     this.title.replaceChildren(`Step ${index}: `, el("code", {}, pieceText(step.piece)), kind);
     const facts = [
       step.allowed != null && `${count(step.allowed)} allowed`,
       step.allowed_mass != null && `holding ${percent(step.allowed_mass)} of the probability`,
-      step.state != null && `state ${step.state} → ${step.next_state}`,
+      step.places && [`from ${step.places[0].name} to `, ...placeInWords(step.places[1])],
       step.pointer && `at ${step.pointer}`,
       step.budget_masked && `${count(step.budget_masked)} more masked to finish in budget`,
     ];
-    this.facts.textContent = facts.filter(Boolean).join(" · ");
+    this.facts.replaceChildren(...facts.filter(Boolean).flatMap((fact, at) => [at ? " · " : "", fact].flat()));
     this.canAsk = this.enabled && step.candidates && [null, "branch"].includes(step.cause);
     this.form.hidden = !this.canAsk;
     this.rows.replaceChildren(step.candidates ? this.table(step.candidates) : el("p", {}, prose(step.reason ?? "")));
@@ -65,14 +66,14 @@ class Inspector {
     const shown = candidates.filter((candidate) => candidate.allowed || blocked.indexOf(candidate) < mostBlocked);
     const rows = shown.map((candidate) => {
       const isChosen = candidate.token_id === step.token_id;
-      const branch = () => this.host.branch(index, candidate.token_id);
+      const branch = (event) => this.host.branch(index, candidate.token_id, event.target);
       const action = isChosen
         ? "✓ written"
         : this.canAsk && button("Branch", branch, { "aria-label": `Branch with ${candidate.text}` });
       return el(
         `tr.${isChosen ? "dp-chosen" : candidate.allowed ? "dp-open" : "dp-struck"}`,
         {},
-        el("td", {}, el(candidate.allowed ? "code" : "s", {}, pieceText(candidate.text))),
+        el("td", {}, el("code", {}, pieceText(candidate.text))),
         el("td", {}, bar(candidate.prob, "before")),
         candidate.allowed
           ? [el("td", {}, bar(candidate.masked_prob, "after")), el("td", {}, action)]
@@ -86,9 +87,11 @@ class Inspector {
   async ask() {
     const { index } = this;
     const text = this.query.value;
+    const question = (this.question = {});
     this.rows.replaceChildren(el("p.dp-muted", {}, "Asking the model…"));
-    const answer = await this.host.inspect(index, text);
-    if (index !== this.index) return;
+    const answer = await this.host.inspect(index, text, this.form, () => this.ask());
+    if (question !== this.question) return;
+    if (!answer) return this.select(index);
     if (answer.error) return this.rows.replaceChildren(el("p.dp-notice.dp-error", { role: "alert" }, answer.error));
     const found = `${count(answer.count)} allowed token${answer.count === 1 ? "" : "s"}${text && " with this text"}.`;
     const verdict = answer.trial ? this.verdict(answer.trial) : "";

@@ -90,16 +90,27 @@ class Machine {
     this.caption.textContent = constraint
       ? this.drawings[this.shown].caption
       : "This token stands outside the constraint, so the machine doesn't move.";
+    const place = step.places?.[1];
     const visited = (key) => this.firstVisit.get(`${step.round}/${key}`) <= index;
     for (const edge of this.svg.querySelectorAll(".dp-edge")) {
       edge.classList.toggle("dp-lit", Boolean(step.edges?.includes(Number(edge.dataset.edge))));
       edge.classList.toggle("dp-visited", visited(`e${edge.dataset.edge}`));
     }
     for (const node of this.svg.querySelectorAll(".dp-node")) {
-      node.classList.toggle("dp-current", Number(node.dataset.node) === step.next_state);
+      node.classList.toggle("dp-current", Number(node.dataset.node) === place?.node);
       node.classList.toggle("dp-visited", visited(`n${node.dataset.node}`));
     }
+    this.markInside(place);
     this.follow();
+  }
+
+  // A state inside a folded edge has no node, so it gets a dot on that edge.
+  markInside(place) {
+    this.svg.querySelector(".dp-inside")?.remove();
+    const path = this.svg.querySelector(`.dp-edge[data-edge="${place?.edge}"] path`);
+    if (!path) return;
+    const { x, y } = path.getPointAtLength(path.getTotalLength() * (0.08 + 0.84 * place.share));
+    this.svg.insertAdjacentHTML("beforeend", `<circle class="dp-current dp-inside" cx="${x}" cy="${y}" r="5"/>`);
   }
 
   // With no machine to draw, show how far the text has got.

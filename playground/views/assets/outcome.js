@@ -20,7 +20,17 @@ function probePanel(probe) {
   return panel("probe", "The answer after each round", [], el("div.dp-pair", {}, box, numbers));
 }
 
-function outputPanel(end) {
+// The JSON value is the last round's, so the others are shown beside it.
+function roundTexts(steps) {
+  const rounds = [];
+  for (const step of steps) (rounds[step.round] ??= []).push(step);
+  return rounds.flatMap((own) => [
+    el("p.dp-caption", {}, roundName(own[0], steps)),
+    el("pre.dp-document.dp-round-text", { tabindex: 0 }, own.map((step) => step.text).join("")),
+  ]);
+}
+
+function outputPanel(end, steps) {
   if (end.pasted) {
     const [good, bad] = end.pasted;
     return panel("output", "Output", [], el("pre.dp-document", { tabindex: 0 }, good, bad && el("mark", {}, bad)));
@@ -28,12 +38,15 @@ function outputPanel(end) {
   const copy = (label, text) => button(label, (event) => copyText(text, event.target));
   const tools = [copy("Copy text", end.text), end.json && copy("Copy JSON", end.json)];
   const prompt = folded("The exact text that the model got", el("pre.dp-document", {}, end.prompt));
-  return panel("output", "Output", tools, el("pre.dp-document.dp-text", { tabindex: 0 }, end.json ?? end.text), prompt);
+  const text = el("pre.dp-document.dp-text", { tabindex: 0 }, end.json ?? end.text);
+  const rounds = end.json && end.roundCount > 1 ? roundTexts(steps) : [];
+  const caption = rounds.length > 0 && el("p.dp-caption", {}, "The JSON value of the last round");
+  return panel("output", "Output", tools, ...rounds, caption, text, prompt);
 }
 
-function outcomePanels(end) {
+function outcomePanels(end, steps) {
   const more =
     end.moreFields > 0 && el("p.dp-caption", {}, `${count(end.moreFields)} more fields are in the JSON below.`);
   const fields = end.fields?.length > 0 && el("div.dp-pair", {}, end.fields.map(fieldPanel));
-  return [end.probe && probePanel(end.probe), fields, more, outputPanel(end)].filter(Boolean);
+  return [end.probe && probePanel(end.probe), fields, more, outputPanel(end, steps)].filter(Boolean);
 }

@@ -55,10 +55,10 @@ class Ribbon {
 
   add(step, index) {
     if (index === 0 || step.round !== this.steps[index - 1].round) {
-      const label = step.cause === "answer_prefix" ? "Answer" : `Round ${step.round + 1}`;
+      const label = roundName(step, this.steps);
       this.row = el("div.dp-round", { role: "group", "aria-label": label, "data-label": label });
       this.list.append(this.row);
-      this.list.classList.toggle("dp-has-rounds", index > 0);
+      this.list.classList.toggle("dp-has-rounds", index > 0 || step.roundKind === "thinking");
     } else if (this.row.childElementCount === TOKENS_PER_BLOCK) {
       this.row = el("div.dp-round.dp-block", { role: "group" });
       this.list.append(this.row);

@@ -1,5 +1,6 @@
 (() => {
   "use strict";
   $body
-  window.playgroundView = { TraceView, showTrace, showScores, drawChart, releaseCharts, el, button, table, panel, copyText };
+  const builders = { el, button, table, panel, prose, count };
+  window.playgroundView = { TraceView, showTrace, showScores, drawChart, releaseCharts, copyText, ...builders };
 })();

@@ -29,8 +29,18 @@ function scoresBars(scores) {
 
 function scoresTree(scores) {
   const key =
-    "Each edge: token, the model's probability → its share among the edges at that fork. Each option: prob → masked_prob.";
+    "Each edge: its token, and below it the model's probability → its share at that fork. " +
+    "Each option: prob → masked_prob.";
   const tree = el("div.dp-scroll.dp-tree", { html: scores.tree, tabindex: 0 });
+  // The tree keeps its size, so where it must scroll it opens at the winner.
+  const observer = new ResizeObserver(() => {
+    if (!tree.offsetWidth) return;
+    observer.disconnect();
+    const best = tree.querySelector(".dp-best");
+    tree.scrollLeft = best.getBoundingClientRect().right - tree.getBoundingClientRect().right + 12;
+    reveal(tree, best);
+  });
+  observer.observe(tree);
   return [tree, el("p.dp-caption", {}, key), hiddenOptions(scores.treeHidden)];
 }
 
@@ -49,11 +59,12 @@ function showScores(root, scores) {
     "prob: what the model believes, given that it answers with an option. masked_prob: what masking token by token would give.";
   releaseCharts(root);
   root.classList.add("dp");
-  const instead = scores.instead && el("p.dp-notice", {}, "Left to itself, it writes: ", el("code", {}, scores.instead));
+  const free = el("code", {}, scores.instead);
+  const instead = scores.instead && el("p.dp-notice", {}, "Left to itself, it writes: ", free);
   const bars = panel("bars", "Probabilities", [], ...scoresBars(scores), el("p.dp-caption", {}, key));
-  const pictures = el("div.dp-pair", {}, bars, panel("choice-tree", "Choice tree", [], ...scoresTree(scores)));
+  const pictures = el("div.dp-pictures", {}, bars, panel("choice-tree", "Choice tree", [], ...scoresTree(scores)));
   const prompt = folded("The exact text that the model got", el("pre.dp-document", {}, scores.prompt));
-  const top = [introduction(scores), scoresSummary(scores), ...scoresNotes(scores), instead];
+  const top = [introduction(scores), origin(scores), scoresSummary(scores), ...scoresNotes(scores), instead];
   const numbers = panel("options", "Options", [], scoresTable(scores));
   root.replaceChildren(el("div.dp-stack", {}, top, pictures, numbers, prompt));
 }

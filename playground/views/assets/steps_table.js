@@ -3,15 +3,22 @@
 const ROWS_PER_BLOCK = 40;
 
 class StepsTable {
-  constructor(onSelect) {
+  constructor(start, onSelect) {
     this.rows = [];
+    this.hasStates = start.constraints.some((constraint) => constraint.hasMachine);
+    this.hasPointers = start.isJson && !start.explains;
     const onclick = (event) => {
       const row = event.target.closest("tbody tr");
       if (row) onSelect(this.rows.indexOf(row));
     };
-    const header = table(["step", "token", "kind", "allowed", "mass", "prob", "masked prob", "state"], []);
+    const names = ["step", "token", "kind", "allowed", "mass", "prob", "masked prob"];
+    const header = table([...names, ...this.placeCells("state", "JSON pointer")], []);
     this.box = el("div.dp-scroll", { tabindex: 0, role: "group", "aria-label": "Table of steps", onclick }, header);
     this.element = panel("steps", "Steps", [], this.box);
+  }
+
+  placeCells(state, pointer) {
+    return [...(this.hasStates ? [state] : []), ...(this.hasPointers ? [pointer] : [])];
   }
 
   add(step, index) {
@@ -20,9 +27,10 @@ class StepsTable {
       this.box.append(el(index ? "div.dp-block" : "div", {}, el("table.dp-table", {}, this.body)));
     }
     const shares = [step.allowed_mass, step.prob, step.masked_prob].map((prob) => (prob == null ? "" : percent(prob)));
-    const move = step.state == null ? (step.pointer ?? "") : `${step.state} → ${step.next_state}`;
+    const move = step.places?.map((place) => place.name).join(" → ") ?? "";
+    const place = this.placeCells(move, step.pointer === "" ? "(root)" : (step.pointer ?? ""));
     const allowed = step.allowed == null ? "" : count(step.allowed);
-    const cells = [index, el("code", {}, pieceText(step.piece)), step.kind, allowed, ...shares, move];
+    const cells = [index, el("code", {}, pieceText(step.piece)), step.kind, allowed, ...shares, ...place];
     this.rows.push(el("tr", {}, ...cells.map((cell) => el("td", {}, cell))));
     this.body.append(this.rows[index]);
   }

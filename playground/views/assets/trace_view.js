@@ -9,7 +9,7 @@ class TraceView {
     this.machine = new Machine(this.steps, start.constraints);
     this.chart = new AllowedChart(start.figure, this.steps, select);
     this.inspector = new Inspector(this.steps, host);
-    this.table = new StepsTable(select);
+    this.table = new StepsTable(start, select);
     this.summary = el("p.dp-summary", { role: "status", hidden: Boolean(start.preview) }, "Running…");
     this.findings = el("ul.dp-findings");
     this.outcome = el("div.dp-stack");
@@ -24,8 +24,8 @@ class TraceView {
     this.machine.element.classList.toggle("dp-alone", Boolean(start.preview));
 
     const notes = start.notes && el("div", { html: start.notes });
-    const top = [introduction(start), this.summary, this.ribbon.element, this.findings, this.machine.element, notes];
-    const parts = [...top.filter(Boolean), this.pair, this.outcome, this.table.element];
+    const top = [introduction(start), origin(start), this.summary, this.ribbon.element, this.findings];
+    const parts = [...[...top, this.machine.element, notes].filter(Boolean), this.pair, this.outcome, this.table.element];
     releaseCharts(root);
     root.classList.add("dp");
     root.replaceChildren(el("div.dp-stack", { onkeydown: (event) => this.onKey(event) }, parts));
@@ -64,7 +64,7 @@ class TraceView {
     this.inspector.enable();
     this.summary.replaceChildren(...outcomeSummary(end));
     this.findings.replaceChildren(...outcomeFindings(end, (index) => this.choose(index)));
-    this.outcome.replaceChildren(...outcomePanels(end));
+    this.outcome.replaceChildren(...outcomePanels(end, this.steps));
   }
 
   // The reader picked a step, so stop following the newest one.

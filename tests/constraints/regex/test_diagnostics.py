@@ -15,7 +15,7 @@ def diagnostics(pattern):
     ("pattern", "severity", "underlined", "words", "fix"),
     [
         ("*.txt", "error", "*", "none here to repeat", r"\*.txt"),
-        ("a(b", "error", "(", "never closed", r"a\(b"),
+        ("a(b", "error", "(", "never closed", "a(b)"),
         ("a)b", "error", ")", "closes no group", r"a\)b"),
         ("a[b", "error", "[", "never closed", r"a\[b"),
         ("cost: $5", "error", "$", "No text matches", r"cost: \$5"),
@@ -67,7 +67,7 @@ def test_every_error_is_reported_and_each_fix_compiles():
     pattern = r"*(?<n>a)\p{Lu}(b"
     errors = [d for d in diagnostics(pattern) if d.severity == "error"]
     assert [pattern[slice(*d.span)] for d in errors] == ["*", "(?<n>", r"\p{Lu}", "("]
-    assert all(pg.Regex(d.fix).matches("*aÉ(b") for d in errors)
+    assert all(pg.Regex(d.fix).matches("*aÉb") for d in errors)
 
 
 def test_a_fix_that_would_not_compile_is_not_offered():
@@ -77,3 +77,10 @@ def test_a_fix_that_would_not_compile_is_not_offered():
 @pytest.mark.parametrize("pattern", ["[0-9]{3}-[0-9]{4}", "yes|no", '"[a-z]{1,8}"', "/usr/local/bin"])
 def test_a_sound_pattern_draws_no_comment(pattern):
     assert diagnostics(pattern) == ()
+
+
+@pytest.mark.parametrize(("pattern", "fix"), [("(yes|no", "(yes|no)"), ("((a|b)c|(d", "((a|b)c|(d))"), (":(", r":\(")])
+def test_the_fix_for_an_open_bracket_closes_it_if_anything_follows(pattern, fix):
+    with pytest.raises(pg.ConstraintError) as raised:
+        pg.Regex(pattern)
+    assert raised.value.diagnostics[0].fix == fix

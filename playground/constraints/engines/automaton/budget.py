@@ -29,8 +29,8 @@ class TokenDistances:
             mask[ids[np.isin(targets, too_far)]] = False
         return mask
 
-    def fewest_tokens(self) -> int | None:
-        if not self.table.can_finish(position := 0):
+    def fewest_tokens(self, guide: Guide | None = None) -> int | None:
+        if not self.table.can_finish(position := cast(AutomatonGuide, guide).position if guide else 0):
             return None
         budget = 1
         while not self.finishes_within(position, budget):

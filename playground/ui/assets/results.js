@@ -1,0 +1,122 @@
+// A tab's results. Each is plain data, kept in the store: the form that made it, and the messages that it came in.
+
+const KEPT_RESULTS = 6;
+
+const endOf = (result) => (result.messages.at(-1).type === "end" ? result.messages.at(-1) : null);
+
+class Results {
+  // `view` has `draw(result, stage)`, `update(result)` and `label(result)`, and may add `tools()` to the History row.
+  constructor(tab, form, view) {
+    Object.assign(this, { tab, form, view, current: null });
+    this.list = store.keys("result/").filter((key) => key.endsWith(`/${tab}`));
+    this.list = this.list.map(store.read).filter((result) => result?.messages?.length);
+    this.history = el("div.dp-history");
+    this.undo = el("p.dp-notice.dp-undo");
+    this.stale = el("p.dp-notice.dp-stale", { role: "status" });
+    this.unkept = el("p.dp-caption", { hidden: true }, "The browser has no room for this result: a reload loses it.");
+    this.stage = el("div.dp-result");
+    this.parts = [this.history, this.undo, this.stale, this.stage, this.unkept];
+    form.listen(() => this.mark());
+  }
+
+  restore() {
+    const unfinished = this.list.filter((result) => !endOf(result));
+    unfinished.forEach((result) => (result.brokeOff = true));
+    const shown = this.list.find((result) => result.id === store.read(`shown/${this.tab}`));
+    this.show(shown ?? null);
+    return unfinished;
+  }
+
+  // A result with the key of an earlier one is the same work, or more of it, and takes its place.
+  add(form, messages, press = null) {
+    const [{ key, form: changes }] = messages;
+    const number = (this.list.at(-1)?.number ?? 0) + 1;
+    const id = `result/${Date.now()}-${number}/${this.tab}`;
+    const result = { id, number, press, messages, form: this.form.applicable({ ...form, ...changes }) };
+    const others = this.list.filter((other) => !key || other.messages[0].key !== key).slice(1 - KEPT_RESULTS);
+    this.list.filter((other) => !others.includes(other)).forEach((other) => store.remove(other.id));
+    this.list = [...others, result];
+    this.show(result);
+    return result;
+  }
+
+  updated(result) {
+    if (result === this.current) this.view.update(result);
+    this.drawHistory();
+  }
+
+  keep(result) {
+    if (this.list.includes(result)) result.isUnkept = !store.write(result.id, { ...result, isUnkept: false });
+    this.mark();
+  }
+
+  // With null the stage is left to the tab, for something that is not a result.
+  show(result) {
+    this.current = result;
+    store.write(`shown/${this.tab}`, result?.id ?? null);
+    if (result) this.view.draw(result, this.stage);
+    this.drawHistory();
+    this.mark();
+  }
+
+  // What was typed can be put back, unless a result already holds it.
+  fillForm(values, keepsModel = true) {
+    const { form } = this;
+    const changes = keepsModel ? without(values, PICKER) : values;
+    const isHeld = (made) => !form.differences(without(made, PICKER)).length;
+    const isLost = Object.keys(without(changes, PICKER)).some((name) => changes[name] !== form.values[name]);
+    if (form.isTyped && isLost && !this.list.some((result) => isHeld(result.form))) {
+      form.displaced = without(form.values, PICKER);
+    }
+    form.fill(changes);
+    this.mark();
+  }
+
+  putBack() {
+    const { form } = this;
+    const typed = form.displaced;
+    form.displaced = null;
+    this.fillForm(typed);
+    form.isTyped = true;
+    form.keep();
+  }
+
+  mark() {
+    const { current, form } = this;
+    const differences = current ? form.differences(current.form) : [];
+    const named = (spec) => (spec.name === "model" ? `Model (${identity("model", current.form.model)})` : spec.label);
+    const text = `The form has changed. This result was made with another: ${differences.map(named).join(", ")}. `;
+    if (text !== this.stale.firstChild?.data) {
+      const made = () => Object.fromEntries(Object.entries(this.current.form).filter(([, value]) => value != null));
+      this.stale.replaceChildren(text, button("Restore its form", () => this.fillForm(made(), false)));
+    }
+    this.stale.hidden = !differences.length;
+    this.stage.classList.toggle("dp-is-stale", differences.length > 0);
+    if (!this.undo.firstChild) {
+      this.undo.append("What you had typed was replaced. ", button("Put it back", () => this.putBack()));
+    }
+    this.undo.hidden = !form.displaced;
+    this.unkept.hidden = !current?.isUnkept;
+  }
+
+  name(result) {
+    const name = [...this.view.label(result)];
+    return `${result.number} ${name.length > 44 ? `${name.slice(0, 43).join("")}…` : name.join("")}`;
+  }
+
+  drawHistory() {
+    const { history, list, current } = this;
+    const signature = list.map((result) => [this.name(result), result === current]).join();
+    history.hidden = !list.some((result) => result !== current);
+    if (signature === this.signature) return;
+    this.signature = signature;
+    const hadFocus = history.contains(document.activeElement);
+    const open = (result) => {
+      this.fillForm(result.form);
+      this.show(result);
+    };
+    const chips = list.map((r) => button(this.name(r), () => open(r), { "aria-pressed": String(r === current) }));
+    history.replaceChildren(el("span.dp-muted", {}, "History"), ...chips, this.view.tools?.() ?? "");
+    if (hadFocus) (chips[list.indexOf(current)] ?? chips[0]).focus();
+  }
+}

@@ -1,0 +1,160 @@
+// What every tab does with a press. One is at the server at a time: a newer one stops it, and then takes its place.
+
+const DOUBLE_CLICK_MS = 500;
+const REVEAL_AFTER_MS = 400;
+const CHECK_EVERY_MS = 1500;
+
+class Tab {
+  constructor(name) {
+    this.name = name;
+    this.form = new FormState(name, SPECS[name]);
+    this.notice = new Notice(this.form);
+    this.active = this.waiting = null;
+    this.status = el("p.dp-notice.dp-status", { role: "status", hidden: true });
+    this.ready = new Promise((resolve) => (this.onMounted = resolve));
+    addEventListener("pagehide", () => this.active?.result && this.results.keep(this.active.result));
+  }
+
+  // The tab's own script calls this. `actions` are what its buttons do besides starting and stopping work.
+  mount({ root, ask, events }, view, actions = {}) {
+    Object.assign(this, { root, ask, events, view, actions });
+    this.form.requestFill = events.fill;
+    this.results = new Results(this.name, this.form, view);
+    root.append(el("div.dp-stack", {}, this.status, this.results.parts));
+    for (const result of this.results.restore()) ask("stop", result.press);
+    this.onMounted();
+  }
+
+  async pressed(action, values, id) {
+    await this.ready;
+    this.form.changed(values);
+    const source = document.getElementById(id);
+    this.notice.clear();
+    if (action === "stop") this.stopPressed(source);
+    else if (this.actions[action]) this.actions[action](source);
+    else this.press({ action }, source);
+  }
+
+  // `form` is what the result will be said to come from.
+  press(details, source, form = this.form.applicable()) {
+    const press = { request: { ...details, form }, source, at: performance.now() };
+    const last = this.waiting ?? this.active;
+    const isSame = last && !last.isStopped && JSON.stringify(last.request) === JSON.stringify(press.request);
+    if (isSame && press.at - last.at < DOUBLE_CLICK_MS) return;
+    this.opening = null;
+    if (!this.active) return this.begin(press);
+    this.waiting = press;
+    this.stop();
+    this.say("Stopping the earlier work, and then starting this…");
+  }
+
+  begin(press) {
+    this.active = Object.assign(press, { id: randomId(), result: null });
+    this.notice.clear();
+    this.say("Starting…");
+    press.timers = [setTimeout(() => this.reveal(), REVEAL_AFTER_MS), setInterval(() => this.check(), CHECK_EVERY_MS)];
+    const event = this.view.isLong?.(press.request.action) ? this.events.longWork : this.events.work;
+    event({ ...press.request, press: press.id, secret: playgroundPage.secret });
+  }
+
+  stopPressed(source) {
+    this.waiting = null;
+    if (!this.active) return this.notice.say(source, "Nothing is running.");
+    this.stop();
+    this.say("Stopping…");
+  }
+
+  stop() {
+    this.active.isStopped = true;
+    this.ask("stop", this.active.id);
+    this.labelStop("Stopping…");
+  }
+
+  labelStop(label) {
+    const stop = document.querySelector(`#${this.name}-inputs [id$="stop"]`);
+    if (stop) stop.textContent = label;
+  }
+
+  say(status) {
+    Object.assign(this.status, { hidden: !status, textContent: status ?? "" });
+  }
+
+  // An update from the server: see tab.py.
+  receive(text) {
+    const [first, ...lines] = text.split("\n");
+    const header = JSON.parse(first || "{}");
+    const press = this.active;
+    if (!press || header.press !== press.id) return;
+    if (!press.isStopped) this.say(header.status);
+    // After a gap, wait for the last update, which holds everything.
+    const known = (press.result?.messages.length ?? 0) - header.index;
+    const messages = known < 0 ? [] : lines.slice(known).map((line) => JSON.parse(line));
+    if (press.result) {
+      for (const message of messages) press.result.messages.push(message);
+    } else if (messages.length) {
+      this.form.displaced = null;
+      this.form.keep();
+      press.result = this.results.add(press.request.form, messages, press.id);
+      this.reveal();
+    }
+    if (press.result) {
+      press.result.progress = header.progress ?? press.result.progress;
+      this.results.updated(press.result);
+    }
+    if (header.isLast) this.finish(header.error);
+  }
+
+  finish(error) {
+    const { result, source, timers, isStopped } = this.active;
+    const { waiting } = this;
+    this.active = this.waiting = null;
+    timers.forEach(clearTimeout);
+    this.labelStop("Stop");
+    this.say(null);
+    if (result) {
+      result.brokeOff = !endOf(result);
+      this.results.updated(result);
+      this.results.keep(result);
+    }
+    const control = source.isConnected ? source : this.status;
+    if (waiting) this.begin(waiting);
+    else if (error && isStopped && !result) this.notice.say(control, error.text);
+    else if (error) this.notice.error(error, control);
+  }
+
+  // Gradio says nothing to a script when the connection is lost.
+  async check() {
+    const press = this.active;
+    const isAlive = await fetch("playground/alive", { cache: "no-store" }).then(
+      (response) => response.ok,
+      () => false,
+    );
+    if (isAlive || press !== this.active) return;
+    this.waiting = null;
+    this.stop();
+    press.isStopped = false;
+    this.finish({ text: "The connection to the server was lost. What had arrived is kept." });
+  }
+
+  failed() {
+    if (this.active) this.finish({ text: "The server couldn't take this. If its queue is full, try again shortly." });
+  }
+
+  // Show a result that the server has ready, such as an example, and the form that goes with it.
+  async open(question, argument, source) {
+    await this.ready;
+    const opening = (this.opening = {});
+    const answer = await this.ask(question, argument);
+    if (opening !== this.opening) return;
+    if (answer.error) return this.notice.error({ text: answer.error }, source);
+    this.notice.clear();
+    this.results.fillForm(this.form.applicable(answer.fill));
+    this.results.keep(this.results.add(answer.form, answer.messages));
+    this.reveal();
+  }
+
+  reveal() {
+    const { top } = this.root.getBoundingClientRect();
+    if (this.root.offsetWidth && (top < 0 || top > 0.6 * innerHeight)) this.root.closest(".results").scrollIntoView();
+  }
+}

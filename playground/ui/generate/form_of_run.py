@@ -1,0 +1,53 @@
+"""The form that would make a saved run again."""
+
+import contextlib
+import csv
+import io
+from dataclasses import replace
+from typing import Any
+
+from playground.constraints.regex.kind import Regex
+from playground.constraints.schema.kind import JsonSchema
+from playground.errors import PlaygroundError
+from playground.ui.fields import read_form
+from playground.ui.generate.form import KINDS, Form
+
+_KIND_FIELDS = {Regex.kind: (KINDS[0], "pattern"), JsonSchema.kind: (KINDS[1], "schema")}
+_DAMAGE = (PlaygroundError, LookupError, TypeError, AttributeError)
+
+
+def form_of(settings: dict[str, Any]) -> tuple[Form, bool]:
+    """The nearest form, and whether it gives exactly these settings. The library takes more than the form can say."""
+    form = Form()
+    with contextlib.suppress(*_DAMAGE):  # a file may hold anything
+        form = read_form(Form, _values(settings))
+        shown = constraint.shown_in("") if (constraint := form.constraint()) else ""
+        if shown and form.prompt.endswith(shown):
+            form = replace(form, prompt=form.prompt.removesuffix(shown), show_schema=True)
+        return form, form.settings().to_dict() == settings
+    return form, False
+
+
+def _values(settings: dict[str, Any]) -> dict[str, Any]:
+    values = {name: settings[name] for name in ("prompt", "max_tokens", "temperature", "top_p", "finish_in_budget")}
+    values |= {"seed": "" if settings["seed"] is None else str(settings["seed"]), "kind": KINDS[2]}
+    values |= {"prefix": _escaped(settings["prefix"]), "use_chat": settings["chat"] is not False, "show_schema": False}
+    if isinstance(messages := settings["prompt"], list):
+        system = messages[0]["content"] if messages[0]["role"] == "system" else ""
+        values |= {"system": system, "prompt": messages[-1]["content"]}
+    if spec := settings["constraint"]:
+        kind, field = _KIND_FIELDS[spec["kind"]]
+        values |= spec | {"kind": kind, field: spec["source"]}
+    if wait := settings["continuation"]:
+        csv.writer(probe := io.StringIO()).writerow(wait["probe"] or ())
+        values |= {"continues": True, "continuation": _escaped(wait["text"]), "tries": wait["tries"]}
+        values |= {"probe": probe.getvalue().strip(), "probe_prefix": _escaped(wait["probe_prefix"])}
+    if thinking := settings["thinking"]:
+        values |= {"thinks": True, "min_thinking": thinking["min_tokens"], "max_thinking": thinking["max_tokens"]}
+        end, lead = _escaped(thinking["end"] or ""), _escaped(thinking["answer_prefix"])
+        values |= {"thinking_end": end, "answer_prefix": lead}
+    return values
+
+
+def _escaped(text: str) -> str:
+    return text.replace("\n", "\\n")

@@ -1,0 +1,79 @@
+// What can be done with a finished run: new runs from it, questions about a step, and downloads.
+const FORMATS = { json: "application/json", csv: "text/csv", html: "text/html" };
+const { identity, PICKER } = playgroundPage;
+const tab = playgroundPage.tabs.generate;
+
+const stepsOf = (run) => run.messages.filter((message) => message.type === "step");
+
+// How History and a file's name say that a result is not whole.
+function shortfall(result) {
+  return result.brokeOff ? "broke off" : endOf(result) ? endOf(result).shortfall : "running";
+}
+
+// The run's id on the server. After a restart the server has lost it, and gets the browser's copy.
+async function heldId(run, source) {
+  const end = endOf(run);
+  let answer = await ask("holds", run.held ?? end?.run ?? "");
+  if (answer.error) answer = await ask("keep", { start: run.messages[0].saved, steps: stepsOf(run), end: end?.saved });
+  if (answer.error) tab.notice.error({ text: answer.error }, source);
+  return (run.held = answer.run);
+}
+
+// Only the model in the picker is ever loaded. If the run had another, changing to it takes a press of its own.
+function hasItsModel(run, source, again) {
+  const made = Object.fromEntries(PICKER.map((name) => [name, run.form[name]]));
+  if (!tab.form.differences(made).length) return true;
+  const name = `${identity("model", made.model)} in ${made.dtype}`;
+  const change = button(`Pick ${name} and go on`, () => {
+    tab.form.fill(made);
+    again();
+  });
+  tab.notice.say(source, "This run was made with another model than the picker shows. ", change);
+  return false;
+}
+
+async function derive(run, details, source) {
+  tab.notice.clear();
+  if (!hasItsModel(run, source, () => derive(run, details, source))) return;
+  const id = await heldId(run, source);
+  if (id) tab.press({ ...details, run: id }, source, run.form);
+}
+
+function hostFor(run) {
+  return {
+    branch: (step, token, source) => derive(run, { action: "branch", step, token }, source),
+    async inspect(step, text, source, again) {
+      const id = hasItsModel(run, source, again) && (await heldId(run, source));
+      return id && ask("inspect", { run: id, step, text, model: run.form.model, dtype: run.form.dtype });
+    },
+  };
+}
+
+async function exported(run, format, source) {
+  tab.notice.clear();
+  const id = await heldId(run, source);
+  const { text, error } = id ? await ask("export", { run: id, format }) : {};
+  if (error) tab.notice.error({ text: error }, source);
+  return text;
+}
+
+function addActions(run, view, { budget }) {
+  const offer = (label, action) => button(label, ({ target }) => derive(run, { action }, target));
+  view.summary.append(
+    budget?.label ? offer(budget.label, "budget") : "",
+    run.messages[0].constraints.length ? offer("Run without the constraint", "unconstrained") : "",
+    budget?.reason ? el("span.dp-muted", {}, budget.reason) : "",
+  );
+  const downloads = Object.entries(FORMATS).map(([format, type]) =>
+    button(`Download ${format.toUpperCase()}`, async ({ target }) => {
+      const text = await exported(run, format, target);
+      const ending = `run${run.number}-${(shortfall(run) ?? "complete").replace(" ", "-")}.${format}`;
+      if (text) playgroundPage.download(new Blob([text], { type }), run.form.prompt ?? "", ending);
+    }),
+  );
+  const python = button("Copy as Python", async () => {
+    const text = await exported(run, "python", python);
+    if (text) playgroundView.copyText(text, python);
+  });
+  view.outcome.append(el("div.dp-history", {}, downloads, python));
+}

@@ -1,0 +1,141 @@
+// The Generate tab's view: a run, the constraint's machine before any run, or two runs side by side.
+const LINK = "#form=";
+const CONSTRAINT_FIELDS = ["kind", "pattern", "schema", "strict", "score_enums"];
+
+let shown = null; // { view, read, isEnded } of the run on the stage
+let onStage = null; // with no run there: "preview" or "comparison"
+let latestPreview = { why: "" };
+
+const textOf = (run) => stepsOf(run).reduce((text, step) => text + step.text, "");
+
+function brokenEnd(run) {
+  return {
+    type: "end",
+    badges: [{ text: "broke off" }],
+    facts: [`${count(stepsOf(run).length)} tokens had arrived`],
+    findings: [],
+    text: textOf(run),
+    prompt: JSON.parse(run.messages[0].saved).prompt,
+  };
+}
+
+const runView = {
+  draw(run, stage) {
+    onStage = null;
+    shown = { view: new playgroundView.TraceView(stage, run.messages[0], hostFor(run)), read: 1 };
+    if (run.messages[0].caveat) shown.view.summary.before(el("p.dp-notice", {}, run.messages[0].caveat));
+    this.update(run);
+  },
+
+  update(run) {
+    const end = endOf(run) ?? (run.brokeOff ? brokenEnd(run) : null);
+    if (shown.isEnded || (!end && shown.read === run.messages.length)) return;
+    shown.view.read([...run.messages.slice(shown.read), ...(run.brokeOff ? [end] : [])]);
+    Object.assign(shown, { read: run.messages.length, isEnded: Boolean(end) });
+    if (end && run.messages[0].saved) addActions(run, shown.view, end);
+  },
+
+  label(run) {
+    const [{ label, recorded, explains }] = run.messages;
+    if (recorded) return label;
+    if (explains) return `${endOf(run).badges[0].text} · ${run.form.pasted}`;
+    const text = endOf(run) || run.brokeOff ? textOf(run).trim() : run.form.prompt;
+    return [label, shortfall(run), text].filter(Boolean).join(" · ");
+  },
+
+  tools() {
+    const { list, current } = tab.results;
+    const others = list.filter((run) => run !== current && endOf(run));
+    if (!current || !endOf(current) || !others.length) return "";
+    const names = ["Compare with…", ...others.map((run) => tab.results.name(run))];
+    const onchange = ({ target }) => compare(others[target.selectedIndex - 1], current);
+    const options = names.map((name) => el("option", {}, name));
+    return el("select", { "aria-label": "Compare with another run", onchange }, options);
+  },
+};
+
+function takeStage(what) {
+  onStage = what;
+  tab.results.show(null);
+  releaseCharts(tab.results.stage);
+  return tab.results.stage;
+}
+
+function compare(...pair) {
+  const [left, right] = pair.map(stepsOf);
+  const parting = left.findIndex((step, index) => step.token_id !== right[index]?.token_id);
+  const first = parting < 0 && left.length !== right.length ? left.length : parting;
+  const sides = pair.map(() => el("div.dp-side"));
+  const halves = pair.map((run, index) => el("div", {}, el("h3", {}, tab.results.name(run)), sides[index]));
+  takeStage("comparison").replaceChildren(
+    el("p.dp-intro", {}, first < 0 ? "The two runs have the same tokens." : `The two runs part at step ${first}.`),
+    el("div.dp-pair.dp-compare", {}, halves),
+  );
+  pair.forEach(({ messages: [start, ...rest] }, index) => {
+    const view = playgroundView.showTrace(sides[index], [{ ...start, intro: null }, ...rest]);
+    if (view.steps.length) view.choose(Math.max(0, first));
+  });
+}
+
+function drawPreview() {
+  const { messages, why } = latestPreview;
+  const stage = takeStage("preview");
+  if (!messages) return stage.replaceChildren(why ? el("p.dp-intro", {}, why) : "");
+  const intro = messages[0].constraints.length
+    ? "This is your constraint before any model runs. Press Run, or pick an example above."
+    : "With no constraint the model writes freely. Press Run.";
+  playgroundView.showTrace(stage, [{ ...messages[0], intro }, ...messages.slice(1)]);
+}
+
+// A result gives way to the machine only when the constraint has been edited away from its own.
+function preview(news) {
+  const isSame = JSON.stringify(news) === JSON.stringify(latestPreview);
+  const isEdited = !isSame && preview.wasTyped;
+  latestPreview = news;
+  if (news.messages) preview.wasTyped = false;
+  const { current } = tab.results;
+  const differs = !current || tab.form.differences(current.form).some(({ name }) => CONSTRAINT_FIELDS.includes(name));
+  if (onStage === "preview" ? !isSame : news.messages && isEdited && differs && !tab.active) drawPreview();
+}
+
+tab.form.listen((changed) => {
+  if (changed.some((name) => CONSTRAINT_FIELDS.includes(name))) preview.wasTyped = tab.form.isTyped;
+  if (changed.length) document.getElementById("exact-text")?.remove();
+});
+
+async function exactText(source) {
+  const values = tab.form.applicable();
+  const { text, fault, error } = await ask("exact_text", values);
+  document.getElementById("exact-text")?.remove();
+  if (text == null) return tab.notice.error(fault ?? { text: error }, source);
+  if (tab.form.differences(values).length) return;
+  source.after(el("div.dp", { id: "exact-text" }, el("pre.dp-document", { tabindex: 0 }, text)));
+}
+
+function copyLink(source) {
+  tab.form.unfoldSettings();
+  const form = JSON.stringify(playgroundPage.without(tab.form.applicable(), PICKER));
+  playgroundView.copyText(location.href.split("#")[0] + LINK + encodeURIComponent(form), source);
+}
+
+// Once a link is applied it leaves the address, or a reload would undo what was typed since.
+async function followLink() {
+  if (!location.hash.startsWith(LINK)) return;
+  const text = new URLSearchParams(location.hash.slice(1).replace(/[+&]/g, encodeURIComponent)).get("form");
+  playgroundPage.selectTab("generate");
+  const { form, error } = await ask("linked", text);
+  history.replaceState(history.state, "", location.pathname + location.search);
+  if (error) return tab.notice.error({ text: error }, document.getElementById("run"));
+  const isCarried = ([name, value]) => name in tab.form.applicable(form) || value !== tab.form.defaults[name];
+  const before = JSON.stringify(CONSTRAINT_FIELDS.map((name) => tab.form.applicable()[name]));
+  tab.results.fillForm(Object.fromEntries(Object.entries(form).filter(isCarried)));
+  if (before !== JSON.stringify(CONSTRAINT_FIELDS.map((name) => tab.form.applicable()[name]))) latestPreview = {};
+  drawPreview();
+}
+
+const openFile = (file) => tab.open("open", file, document.getElementById("open-run"));
+
+mountTab(tab, runView, { preview, exactText, copyLink, openFile });
+if (!tab.results.current) drawPreview();
+addEventListener("hashchange", followLink);
+followLink();
