@@ -30,7 +30,7 @@ def test_a_result_is_marked_once_the_form_differs_and_both_outlast_a_reload(serv
             expect(view(page, tab.name).locator(".dp-origin")).to_contain_text("{x}" + letter)
             expect(stale(page, tab.name)).to_be_hidden()
         tab.type(page, " unsent")
-        expect(stale(page, tab.name)).to_contain_text(f"made with another: {tab.label}.")
+        expect(stale(page, tab.name)).to_contain_text(f"made this result: {tab.label}.")
     page.reload()
     expect(page.get_by_role("tab", name="Batch")).to_have_attribute("aria-selected", "true")
     expect(page.locator("#model input")).to_have_value("another")
@@ -119,7 +119,7 @@ def test_an_error_uses_the_forms_words_and_an_old_picture_or_verdict_does_not_st
     field(page, "pattern").fill("yes(")
     page.locator("#run").click()
     expect(error(page)).to_be_visible()
-    expect(stale(page)).to_contain_text("another: Pattern.")
+    expect(stale(page)).to_contain_text("result: Pattern.")
 
 
 def test_a_link_carries_only_what_is_on_screen_and_opens_in_a_tab_that_shows_the_page(serve, visit):
@@ -151,7 +151,7 @@ def test_a_saved_run_brings_its_form_and_only_the_pickers_model_is_loaded(serve,
     page = visit(serve(None, loader=lambda name, **_: loaded.append(name) or other))
     page.locator("#generate-inputs input[type=file]").set_input_files(tmp_path / "saved.json")
     expect(field(page, "prompt")).to_have_value("Saved.")
-    expect(stale(page)).to_contain_text("another: Model (other).")
+    expect(stale(page)).to_contain_text("result: Model (other).")
     token(page, 0).click()
     press(page, "Branch with b")
     expect(page.locator(".control-notice")).to_contain_text("another model than the picker shows")
@@ -177,7 +177,7 @@ def test_pictures_show_only_what_happened(serve, visit):
     for step in range(page.locator(".dp-token").count()):
         expect(token(page, step)).to_have_attribute("aria-selected", "true")
         expect(page.locator(".dp-machine-svg .dp-current")).to_have_count(1)
-        named = re.search(r"from ([\d⋯]+) to \D*([\d⋯]+)", page.locator(".dp-facts").inner_text())
+        named = re.search(r"([\d⋯]+) → \D*([\d⋯]+)", page.locator(".dp-facts").inner_text())
         assert set(re.findall(r"\d+", named[0])) <= set(page.locator(".dp-node text").all_text_contents())
         page.keyboard.press("ArrowRight")
     assert not {"-", "0"} & set(page.locator(".dp-edge.dp-visited text").all_text_contents())

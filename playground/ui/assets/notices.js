@@ -32,7 +32,7 @@ class Notice {
   show(control, line) {
     this.box.replaceChildren(line);
     const actions = control.closest(".actions");
-    const group = control.closest(".dp-panel, .dp-summary, .dp-history, .inputs .row, .inputs .block");
+    const group = control.closest(".dp-panel, .dp-summary, .dp-history, .inputs .row");
     if (actions) actions.prepend(this.box);
     else (group ?? control).after(this.box);
     const { top, bottom } = this.box.getBoundingClientRect();

@@ -85,7 +85,7 @@ class Results {
     const { current, form } = this;
     const differences = current ? form.differences(current.form) : [];
     const named = (spec) => (spec.name === "model" ? `Model (${identity("model", current.form.model)})` : spec.label);
-    const text = `The form has changed. This result was made with another: ${differences.map(named).join(", ")}. `;
+    const text = `The form differs from the one that made this result: ${differences.map(named).join(", ")}. `;
     if (text !== this.stale.firstChild?.data) {
       const made = () => Object.fromEntries(Object.entries(this.current.form).filter(([, value]) => value != null));
       this.stale.replaceChildren(text, button("Restore its form", () => this.fillForm(made(), false)));

@@ -155,6 +155,6 @@ class Tab {
 
   reveal() {
     const { top } = this.root.getBoundingClientRect();
-    if (this.root.offsetWidth && (top < 0 || top > 0.6 * innerHeight)) this.root.closest(".results").scrollIntoView();
+    if (this.root.offsetWidth && (top < 0 || top > innerHeight / 3)) this.root.closest(".results").scrollIntoView();
   }
 }

@@ -38,13 +38,6 @@ function bar(prob, name) {
   return el(`span.dp-bar.dp-${name}`, { style: `--dp-share: ${100 * prob}%` }, percent(prob));
 }
 
-// Where a step left the machine, in the numbers that are drawn.
-function placeInWords({ node, edge, name, written, isPast }) {
-  if (edge == null) return [isPast ? `just past state ${node}, on no edge yet` : `state ${node}`];
-  const inside = `inside the edge ${name}`;
-  return written ? [`${inside}, after `, el("code", {}, pieceText(written.slice(-12)))] : [inside];
-}
-
 // What each round is called: thinking and answering are counted apart.
 function roundName(step, steps) {
   const thinks = steps[0].roundKind === "thinking" || step.cause === "answer_prefix";

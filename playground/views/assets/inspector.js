@@ -15,6 +15,14 @@ const KINDS = {
   unchecked: "not followed: the text has left what decoding here would write",
 };
 
+// Where a step took the machine, in the numbers that are drawn.
+function moveInWords(before, { node, edge, name, written, isPast }) {
+  const from = `${before.edge == null ? "state" : "edge"} ${before.name} →`;
+  if (edge == null) return [isPast ? `${from} just past ${node}, on no edge yet` : `${from} ${node}`];
+  const inside = `${from} inside edge ${name}`;
+  return written ? [`${inside}, after `, el("code", {}, pieceText([...written].slice(-12).join("")))] : [inside];
+}
+
 class Inspector {
   constructor(steps, host) {
     Object.assign(this, { steps, host });
@@ -45,7 +53,7 @@ class Inspector {
     const facts = [
       step.allowed != null && `${count(step.allowed)} allowed`,
       step.allowed_mass != null && `holding ${percent(step.allowed_mass)} of the probability`,
-      step.places && [`from ${step.places[0].name} to `, ...placeInWords(step.places[1])],
+      step.places && moveInWords(...step.places),
       step.pointer && `at ${step.pointer}`,
       step.budget_masked && `${count(step.budget_masked)} more masked to finish in budget`,
     ];
