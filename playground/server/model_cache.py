@@ -41,6 +41,10 @@ class ModelCache:
             self._entries[name, dtype] = entry
             return entry
 
+    def loaded(self, name: str, dtype: str) -> Model | None:
+        """The model if it is in memory. Nothing is loaded."""
+        return entry.model if (entry := self._entries.get((name, dtype))) else None
+
     def _load(self, entry: LoadingModel, name: str, dtype: str) -> None:
         def report(status: str) -> None:
             entry.status = status

@@ -37,8 +37,14 @@ class Press:
     id: str
     _stopped: Recent[bool]
 
-    def stop(self) -> None:
+    def begin(self) -> bool:
+        """False if it was stopped while it waited."""
+        return not self._stopped.setdefault((self.id, "first"), False)
+
+    def stop(self) -> bool:
+        """True if it had not begun, and now never will."""
         self._stopped.put(self.id, True)
+        return self._stopped.setdefault((self.id, "first"), True)
 
     @property
     def wants_stop(self) -> bool:

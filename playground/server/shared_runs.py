@@ -1,5 +1,6 @@
 """What visitors share without seeing each other: identical runs are computed once, and finished ones kept a while."""
 
+import pickle
 import secrets
 import threading
 from collections.abc import Callable, Hashable, Iterator
@@ -26,6 +27,10 @@ class Recent(Generic[Value]):
         with self._lock:
             return self._values.get(key)
 
+    def setdefault(self, key: Hashable, value: Value) -> Value:
+        with self._lock:
+            return self._values.setdefault(key, value)
+
     def put(self, key: Hashable, value: Value) -> Value:
         with self._lock:
             self._values[key] = value
@@ -33,9 +38,8 @@ class Recent(Generic[Value]):
 
 
 def _weight(trace: Trace) -> int:
-    """About 3 kB a unit."""
-    automata = sum(len(record.automaton["edges"]) for record in trace.constraints if record.automaton)
-    return 20 + len(trace.steps) + automata // 20 + sum(len(scores.tree) for scores in trace.choices.values()) // 10
+    """At most about 3 kB of memory a unit, whatever a saved run holds."""
+    return 20 + len(pickle.dumps(trace)) // 500
 
 
 class SharedRun:

@@ -19,7 +19,7 @@ from playground.ui.model_picker import Picker
 Values = TypeVar("Values")
 
 _TYPES: dict[Any, tuple[type, ...]] = {str: (str,), bool: (bool,), float: (int, float), dict: (dict,)}
-_QUOTED_OR_NAME = re.compile(r"""`[^`]*`|"[^"]*"|(?<!\w)'[^']*'|\b[a-z]+(?:_[a-z]+)+\b""")
+_QUOTED_OR_NAME = re.compile(r"""`[^`]*`|"[^"]*"|(?<!\w)'[^']*'|\b(?:[a-z]+(?:_[a-z]+)+|temperature)\b""")
 
 
 class FieldError(PlaygroundError):
@@ -69,7 +69,7 @@ class Fields:
         self._conditions: dict[str, list[Any]] = {}
         self._section: str | None = None
         self._note("model", picker.name)
-        self._note("dtype", picker.dtype)
+        self._note("dtype", picker.dtype, isFixed=not picker.dtype.visible)
 
     def _note(self, name: str, component: Any, **more: Any) -> None:
         self.components[name] = component

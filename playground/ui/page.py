@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import threading
 from functools import cache
 
 import gradio as gr
@@ -18,7 +19,7 @@ from playground.models.passes import PASSES
 from playground.server.api import add_api
 from playground.server.policy import Policy
 from playground.server.service import Service
-from playground.ui.batch.folders import remove_old
+from playground.ui.batch.folders import keep_tidy
 from playground.ui.batch.tab import BatchTab
 from playground.ui.choices.tab import ChoicesTab
 from playground.ui.components import asset
@@ -68,6 +69,7 @@ def serve(model: str, host: str | None, port: int | None, public: bool, wait: bo
     PASSES.keep_to_one_thread()
     page = launch(service, host or ("0.0.0.0" if in_space else "127.0.0.1"), port)
     warm_up()
+    threading.Thread(target=keep_tidy, daemon=True).start()
     service.request_model(model)
     print(f"The {TITLE} is at {page.local_url}", flush=True)
     if wait:
@@ -79,7 +81,6 @@ def launch(service: Service, host: str, port: int | None) -> gr.Blocks:
     # By default Gradio rebuilds a table of all past events, for a monitoring page that is off, after every event.
     os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(10**9))
     page, head = build_page(service)
-    remove_old()
     megabytes = getattr(current_limits(), service.policy.file_limit)
     try:
         page.launch(

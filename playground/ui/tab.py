@@ -30,6 +30,7 @@ class Tab(ABC):
     name: ClassVar[str]
     view_id: ClassVar[str]
     defaults: ClassVar[Any]
+    long_actions: ClassVar[tuple[str, ...]] = ()
     scripts: ClassVar[tuple[str, ...]] = ("view.js",)
 
     def __init__(self, page: gr.Blocks, service: Service, picker: Picker) -> None:
@@ -55,8 +56,7 @@ class Tab(ABC):
         return []
 
     def stop(self, press_id: str) -> Update:
-        self.service.press(press_id).stop()
-        return {}
+        return {"isWithdrawn": self.service.press(press_id).stop()}
 
     def loading(self, form: dict[str, Any], press: Press) -> Work:
         yield from ({"status": line} for line in self.service.loading(form["model"], form["dtype"], press))
@@ -79,16 +79,19 @@ class Tab(ABC):
             self.on_values(button.click, f"pressed({action!r}, values, {button.elem_id!r})")
         options = {"show_progress_on": place, "trigger_mode": "multiple", **QUEUED}
         # Long work waits in a queue of its own, so however much there is, it takes one turn among the runs.
-        for event, queue in ((view.work, MODEL_QUEUE), (view.longWork, {"concurrency_limit": 1})):
-            event(self._updates, None, view, **options, **queue).failure(None, js=f"() => {self._script}.failed()")
+        for event, is_long, queue in ((view.work, False, MODEL_QUEUE), (view.longWork, True, {"concurrency_limit": 1})):
+            started = event(partial(self._updates, is_long), None, view, **options, **queue)
+            started.failure(None, js=f"() => {self._script}.failed()")
 
-    def _updates(self, event: gr.EventData) -> Iterator[str]:
+    def _updates(self, is_long: bool, event: gr.EventData) -> Iterator[str]:
         """JSON Lines: a header, then the messages from its `index` on.
 
         The browser may miss an update, so each repeats the last few, and the last one has all.
         """
         request, lines, starts, last = event._data, list[str](), deque([0], maxlen=_REPEATED), {}
         press = self.service.press(request["press"])
+        if is_long != (request["action"] in self.long_actions) or not press.begin():
+            return
 
         def text(index: int, header: Update) -> str:
             return "\n".join([for_script({"press": press.id, "index": index, **header}), *lines[index:]])

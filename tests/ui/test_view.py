@@ -79,7 +79,17 @@ def test_examples_and_saved_runs_open_while_the_model_is_still_loading(serve, vi
     expect(field(page, "pattern")).to_have_value(EXAMPLES[0].form.pattern)
     page.locator("#run").click()
     expect(page.locator("#run-view")).to_contain_text("Waiting for the model")
+    page.locator("#kind").get_by_label("JSON schema").check()
+    field(page, "schema").fill('{"const": "typed, and then hidden"}')
+    page.locator("#kind").get_by_label("Regex").check()
+    press(page, "Person schema", "#examples")
+    expect(field(page, "prompt")).to_have_value(EXAMPLES[2].form.prompt)
     released.set()
+    expect(history(page).last).to_contain_text("000-0000")
+    expect(summary(page)).to_contain_text("SmolLM2")
+    press(page, "Put it back")
+    expect(field(page, "schema")).to_have_value('{"const": "typed, and then hidden"}')
+    history(page).last.click()
     expect(summary(page)).to_contain_text("scripted")
 
 
@@ -118,8 +128,12 @@ def test_a_visitor_who_must_wait_sees_their_place_in_the_queue(serve, visit):
     place = page.locator("#run-queue .progress-text")
     expect(place).to_contain_text("queue: 2/2")
     expect(place).to_be_in_viewport()
+    page.locator("#stop").click()
+    expect(page.locator(".actions:visible")).to_contain_text("Stopped before it began")
+    page.locator("#run").click()
     released.set()
     expect(summary(page)).to_contain_text("complete")
+    expect(history(page)).to_have_count(1)
     assert [job.result()["text"] for job in others] == ["a"] * len(others)
 
 

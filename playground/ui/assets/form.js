@@ -17,7 +17,7 @@ class FormState {
     this.defaults = Object.fromEntries(specs.map((spec) => [spec.name, spec.default]));
     const kept = store.read(this.key);
     this.values = { ...this.defaults, ...kept?.values };
-    this.isTyped = Boolean(kept?.isTyped);
+    this.typedFields = new Set(kept?.typedFields); // those that hold what the visitor put there
     this.displaced = kept?.displaced ?? null; // what was typed before a result, an example or a link took its place
     this.filling = 1; // the fields are filled once the page has loaded
     // Gradio's own reports lag behind the typing, and stop while the connection is down.
@@ -30,16 +30,18 @@ class FormState {
   }
 
   set(changes, isTyped) {
-    const names = Object.keys(changes).filter((name) => name in this.defaults);
+    const names = this.specs.filter((spec) => spec.name in changes && !spec.isFixed).map((spec) => spec.name);
     const changed = names.filter((name) => JSON.stringify(changes[name]) !== JSON.stringify(this.values[name]));
-    for (const name of changed) this.values[name] = changes[name];
-    if (changed.some((name) => !PICKER.includes(name))) this.isTyped = isTyped;
+    for (const name of changed) {
+      this.values[name] = changes[name];
+      this.typedFields[isTyped ? "add" : "delete"](name);
+    }
     this.keep();
-    if (changed.length) this.listeners.forEach((listener) => listener(changed));
+    if (changed.length) this.listeners.forEach((listener) => listener(changed, isTyped));
   }
 
   keep() {
-    store.write(this.key, { values: this.values, isTyped: this.isTyped, displaced: this.displaced });
+    store.write(this.key, { values: this.values, typedFields: [...this.typedFields], displaced: this.displaced });
   }
 
   typed(input) {
@@ -97,6 +99,7 @@ class FormState {
   // The fields in which the form differs from the one that made a result. A null there means that it didn't matter.
   differences(made, now = this.applicable()) {
     const differs = ({ name }) => identity(name, made[name]) !== identity(name, now[name]);
-    return this.specs.filter((spec) => !spec.isAside && spec.name in now && made[spec.name] != null && differs(spec));
+    const counts = (spec) => !spec.isAside && !spec.isFixed && spec.name in now && made[spec.name] != null;
+    return this.specs.filter((spec) => counts(spec) && differs(spec));
   }
 }

@@ -8,6 +8,7 @@ class Results {
   // `view` has `draw(result, stage)`, `update(result)` and `label(result)`, and may add `tools()` to the History row.
   constructor(tab, form, view) {
     Object.assign(this, { tab, form, view, current: null });
+    this.choices = 0; // how often the visitor has asked for something: what answers an older wish keeps off the stage
     this.list = store.keys("result/").filter((key) => key.endsWith(`/${tab}`));
     this.list = this.list.map(store.read).filter((result) => result?.messages?.length);
     this.history = el("div.dp-history");
@@ -28,7 +29,7 @@ class Results {
   }
 
   // A result with the key of an earlier one is the same work, or more of it, and takes its place.
-  add(form, messages, press = null) {
+  add(form, messages, { press = null, isShown = true } = {}) {
     const [{ key, form: changes }] = messages;
     const number = (this.list.at(-1)?.number ?? 0) + 1;
     const id = `result/${Date.now()}-${number}/${this.tab}`;
@@ -36,7 +37,7 @@ class Results {
     const others = this.list.filter((other) => !key || other.messages[0].key !== key).slice(1 - KEPT_RESULTS);
     this.list.filter((other) => !others.includes(other)).forEach((other) => store.remove(other.id));
     this.list = [...others, result];
-    this.show(result);
+    if (isShown || (this.current && !this.list.includes(this.current))) this.show(result);
     return result;
   }
 
@@ -46,7 +47,7 @@ class Results {
   }
 
   keep(result) {
-    if (this.list.includes(result)) result.isUnkept = !store.write(result.id, { ...result, isUnkept: false });
+    if (this.list.includes(result)) store.write(result.id, result);
     this.mark();
   }
 
@@ -60,25 +61,25 @@ class Results {
   }
 
   // What was typed can be put back, unless a result already holds it.
-  fillForm(values, keepsModel = true) {
+  fillForm(values, keepsModel = true, isTyped = false) {
     const { form } = this;
-    const changes = keepsModel ? without(values, PICKER) : values;
-    const isHeld = (made) => !form.differences(without(made, PICKER)).length;
-    const isLost = Object.keys(without(changes, PICKER)).some((name) => changes[name] !== form.values[name]);
-    if (form.isTyped && isLost && !this.list.some((result) => isHeld(result.form))) {
-      form.displaced = without(form.values, PICKER);
-    }
-    form.fill(changes);
+    const typed = without(form.values, PICKER);
+    const isSame = (name, other) => identity(name, other[name]) === identity(name, typed[name]);
+    const isLost = ([name]) =>
+      form.typedFields.has(name) &&
+      name in values &&
+      ![values, form.defaults, ...this.list.map((result) => result.form)].some((other) => isSame(name, other));
+    const lost = Object.entries(typed).filter(isLost);
+    if (lost.length) form.displaced = { form: typed, lost: { ...form.displaced?.lost, ...Object.fromEntries(lost) } };
+    form.fill(keepsModel ? without(values, PICKER) : values, isTyped);
     this.mark();
   }
 
-  putBack() {
-    const { form } = this;
-    const typed = form.displaced;
-    form.displaced = null;
-    this.fillForm(typed);
-    form.isTyped = true;
-    form.keep();
+  // Forget what was displaced, after putting it back or not.
+  settle(putsBack) {
+    const { form, lost } = this.form.displaced;
+    this.form.displaced = null;
+    this.fillForm(putsBack ? { ...form, ...lost } : {}, true, true);
   }
 
   mark() {
@@ -93,10 +94,12 @@ class Results {
     this.stale.hidden = !differences.length;
     this.stage.classList.toggle("dp-is-stale", differences.length > 0);
     if (!this.undo.firstChild) {
-      this.undo.append("What you had typed was replaced. ", button("Put it back", () => this.putBack()));
+      const back = button("Put it back", () => this.settle(true));
+      const drop = button("Drop it", () => this.settle(false));
+      this.undo.append("What you had typed was replaced. ", back, " ", drop);
     }
     this.undo.hidden = !form.displaced;
-    this.unkept.hidden = !current?.isUnkept;
+    this.unkept.hidden = !current || !(endOf(current) || current.brokeOff) || store.keys(current.id).length > 0;
   }
 
   name(result) {
@@ -112,6 +115,7 @@ class Results {
     this.signature = signature;
     const hadFocus = history.contains(document.activeElement);
     const open = (result) => {
+      this.choices += 1;
       this.fillForm(result.form);
       this.show(result);
     };

@@ -2,7 +2,6 @@
 
 const store = (() => {
   const PREFIX = "playground/1/";
-  const LARGEST = 4_500_000; // browsers allow about five million characters in all
 
   function attempt(action, otherwise) {
     try {
@@ -20,17 +19,21 @@ const store = (() => {
   const read = (key) => attempt(() => JSON.parse(sessionStorage.getItem(PREFIX + key)), null);
   const remove = (key) => attempt(() => sessionStorage.removeItem(PREFIX + key));
 
-  // Says whether the value was kept. The oldest results give way to it.
+  const put = (key, text) => attempt(() => (sessionStorage.setItem(PREFIX + key, text), true), false);
+
+  // The oldest results give way to a value, unless it wouldn't fit even so.
   function write(key, value) {
     const text = JSON.stringify(value);
     const spare = keys("result/").filter((other) => other !== key);
-    while (text.length < LARGEST) {
-      if (attempt(() => (sessionStorage.setItem(PREFIX + key, text), true), false)) return true;
-      if (!spare.length) break;
+    const evicted = [];
+    while (!put(key, text)) {
+      if (!spare.length) {
+        remove(key); // an older value would pass for this one
+        return evicted.forEach((entry) => put(...entry));
+      }
+      evicted.push([spare[0], sessionStorage.getItem(PREFIX + spare[0])]);
       remove(spare.shift());
     }
-    remove(key); // an older value would pass for this one
-    return false;
   }
 
   return { keys, read, write, remove };

@@ -2,7 +2,8 @@
 
 const DOUBLE_CLICK_MS = 500;
 const REVEAL_AFTER_MS = 400;
-const CHECK_EVERY_MS = 1500;
+const CHECK_EVERY_MS = 1000;
+const SILENCE_MS = 15_000;
 
 class Tab {
   constructor(name) {
@@ -41,7 +42,7 @@ class Tab {
     const last = this.waiting ?? this.active;
     const isSame = last && !last.isStopped && JSON.stringify(last.request) === JSON.stringify(press.request);
     if (isSame && press.at - last.at < DOUBLE_CLICK_MS) return;
-    this.opening = null;
+    press.choice = ++this.results.choices;
     if (!this.active) return this.begin(press);
     this.waiting = press;
     this.stop();
@@ -64,10 +65,13 @@ class Tab {
     this.say("Stopping…");
   }
 
-  stop() {
-    this.active.isStopped = true;
-    this.ask("stop", this.active.id);
+  async stop() {
+    const press = this.active;
+    press.isStopped = true;
     this.labelStop("Stopping…");
+    // A press that is still in the queue will send nothing, so there is no need to wait for its turn.
+    const { isWithdrawn } = await this.ask("stop", press.id);
+    if (isWithdrawn && press === this.active) this.finish({ text: "Stopped before it began." });
   }
 
   labelStop(label) {
@@ -92,10 +96,9 @@ class Tab {
     if (press.result) {
       for (const message of messages) press.result.messages.push(message);
     } else if (messages.length) {
-      this.form.displaced = null;
-      this.form.keep();
-      press.result = this.results.add(press.request.form, messages, press.id);
-      this.reveal();
+      const isShown = press.choice === this.results.choices;
+      press.result = this.results.add(press.request.form, messages, { press: press.id, isShown });
+      if (isShown) this.reveal();
     }
     if (press.result) {
       press.result.progress = header.progress ?? press.result.progress;
@@ -125,13 +128,12 @@ class Tab {
   // Gradio says nothing to a script when the connection is lost.
   async check() {
     const press = this.active;
-    const isAlive = await fetch("playground/alive", { cache: "no-store" }).then(
-      (response) => response.ok,
-      () => false,
-    );
-    if (isAlive || press !== this.active) return;
+    const answer = fetch("playground/alive", { cache: "no-store", signal: AbortSignal.timeout(SILENCE_MS) });
+    const isAlive = (await answer.catch(() => null))?.ok;
+    press.misses = isAlive ? 0 : (press.misses ?? 0) + 1;
+    if (press.misses < 2 || press !== this.active) return;
+    this.ask("stop", press.id);
     this.waiting = null;
-    this.stop();
     press.isStopped = false;
     this.finish({ text: "The connection to the server was lost. What had arrived is kept." });
   }
@@ -143,9 +145,9 @@ class Tab {
   // Show a result that the server has ready, such as an example, and the form that goes with it.
   async open(question, argument, source) {
     await this.ready;
-    const opening = (this.opening = {});
+    const choice = ++this.results.choices;
     const answer = await this.ask(question, argument);
-    if (opening !== this.opening) return;
+    if (choice !== this.results.choices) return;
     if (answer.error) return this.notice.error({ text: answer.error }, source);
     this.notice.clear();
     this.results.fillForm(this.form.applicable(answer.fill));

@@ -21,7 +21,6 @@ def _root() -> Path:
 
 def folder_for(secret: str, *settings: Any) -> Path:
     """The same settings get the same folder. A browser tab's secret keeps others from guessing its name."""
-    remove_old()
     _root().mkdir(0o700, parents=True, exist_ok=True)
     folder = _root() / hashlib.sha256(json.dumps([secret, *settings]).encode()).hexdigest()[:32]
     folder.mkdir(exist_ok=True)
@@ -33,6 +32,13 @@ def remove_old() -> None:
         with contextlib.suppress(OSError):  # another server may be removing it too
             if time.time() - max(path.stat().st_mtime for path in [folder, *folder.iterdir()]) > _KEPT_SECONDS:
                 shutil.rmtree(folder)
+
+
+def keep_tidy() -> None:
+    """For a thread of its own."""
+    while True:
+        remove_old()
+        time.sleep(600)
 
 
 def address_of(path: Path) -> str:

@@ -28,6 +28,7 @@ _LONGEST_CELL = 200
 
 class BatchTab(Tab):
     name, view_id, defaults = "batch", "batch", BatchForm()
+    long_actions = ("score",)
 
     def build_form(self, fields: Fields) -> None:
         add_controls(fields)

@@ -9,7 +9,6 @@ from typing import Any
 from playground.constraints.regex.kind import Regex
 from playground.constraints.schema.kind import JsonSchema
 from playground.errors import PlaygroundError
-from playground.ui.fields import read_form
 from playground.ui.generate.form import KINDS, Form
 
 _KIND_FIELDS = {Regex.kind: (KINDS[0], "pattern"), JsonSchema.kind: (KINDS[1], "schema")}
@@ -20,7 +19,7 @@ def form_of(settings: dict[str, Any]) -> tuple[Form, bool]:
     """The nearest form, and whether it gives exactly these settings. The library takes more than the form can say."""
     form = Form()
     with contextlib.suppress(*_DAMAGE):  # a file may hold anything
-        form = read_form(Form, _values(settings))
+        form = Form.of(_values(settings))
         shown = constraint.shown_in("") if (constraint := form.constraint()) else ""
         if shown and form.prompt.endswith(shown):
             form = replace(form, prompt=form.prompt.removesuffix(shown), show_schema=True)
@@ -37,7 +36,7 @@ def _values(settings: dict[str, Any]) -> dict[str, Any]:
         values |= {"system": system, "prompt": messages[-1]["content"]}
     if spec := settings["constraint"]:
         kind, field = _KIND_FIELDS[spec["kind"]]
-        values |= spec | {"kind": kind, field: spec["source"]}
+        values |= {name: spec.get(name, False) for name in JsonSchema.arguments} | {"kind": kind, field: spec["source"]}
     if wait := settings["continuation"]:
         csv.writer(probe := io.StringIO()).writerow(wait["probe"] or ())
         values |= {"continues": True, "continuation": _escaped(wait["text"]), "tries": wait["tries"]}

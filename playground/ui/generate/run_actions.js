@@ -35,8 +35,9 @@ function hasItsModel(run, source, again) {
 async function derive(run, details, source) {
   tab.notice.clear();
   if (!hasItsModel(run, source, () => derive(run, details, source))) return;
+  const choice = ++tab.results.choices;
   const id = await heldId(run, source);
-  if (id) tab.press({ ...details, run: id }, source, run.form);
+  if (id && choice === tab.results.choices) tab.press({ ...details, run: id }, source, run.form);
 }
 
 function hostFor(run) {

@@ -30,7 +30,8 @@ class RunFeed:
 
     def recorded(self, trace: Trace, **extra: Any) -> list[Message]:
         *messages, end = trace_messages(trace, saved=_saved(trace, _KNOWN_AT_START), **extra)
-        return [*messages, end | self._actions(trace, None)]
+        model = self.service.models.loaded(trace.model["name"], str(trace.model.get("dtype")))
+        return [*messages, end | self._actions(trace, model)]
 
     def stream(self, joining: AbstractContextManager[SharedRun], model: Model, press: Press, **extra: Any) -> Work:
         with joining as run:

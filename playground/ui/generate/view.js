@@ -98,8 +98,8 @@ function preview(news) {
   if (onStage === "preview" ? !isSame : news.messages && isEdited && differs && !tab.active) drawPreview();
 }
 
-tab.form.listen((changed) => {
-  if (changed.some((name) => CONSTRAINT_FIELDS.includes(name))) preview.wasTyped = tab.form.isTyped;
+tab.form.listen((changed, isTyped) => {
+  if (changed.some((name) => CONSTRAINT_FIELDS.includes(name))) preview.wasTyped = isTyped;
   if (changed.length) document.getElementById("exact-text")?.remove();
 });
 
@@ -126,6 +126,7 @@ async function followLink() {
   const { form, error } = await ask("linked", text);
   history.replaceState(history.state, "", location.pathname + location.search);
   if (error) return tab.notice.error({ text: error }, document.getElementById("run"));
+  tab.results.choices += 1;
   const isCarried = ([name, value]) => name in tab.form.applicable(form) || value !== tab.form.defaults[name];
   const before = JSON.stringify(CONSTRAINT_FIELDS.map((name) => tab.form.applicable()[name]));
   tab.results.fillForm(Object.fromEntries(Object.entries(form).filter(isCarried)));
