@@ -70,6 +70,7 @@ def build(kind):
             window_size=24,
         ),
         "bloom": lambda: transformers.BloomConfig(**shared, hidden_size=32, n_layer=2, n_head=4),
+        "xlnet": lambda: transformers.XLNetConfig(**shared, d_model=32, n_layer=2, n_head=4, d_inner=32),
         "mamba": lambda: transformers.MambaConfig(**shared, hidden_size=32, num_hidden_layers=2, state_size=4),
     }[kind]()
     torch.manual_seed(0)

@@ -110,9 +110,9 @@ class Constraint(ABC):
         if reading.accepted < len(after):
             needs = f"it needs {reading.expected} at character {reading.accepted + 1}"
             raise PlaygroundError(f"The constraint doesn't allow {after!r}: {needs}.")
-        guide = self.guide(model.vocabulary)
-        guide.skip(after.encode())
-        return list(map(int, np.flatnonzero(guide.allowed())))
+        cursor = Cursor.start(self.guide, model.vocabulary, self.noun, drops_space=not after)
+        cursor.guide.skip(after.encode())
+        return list(map(int, np.flatnonzero(cursor.allowed())))
 
     def guide(self, vocabulary: Tokens) -> Guide:
         return self._compiled.engine.guide(vocabulary)

@@ -1,12 +1,13 @@
 """One text's place under a constraint: the engine's guide, and what has been written."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from playground.constraints.charsets import visible
-from playground.constraints.guide import Guide, Tokens
+from playground.constraints.guide import Guide, Mask, Tokens
 
 _RECENT = 16
 
@@ -19,10 +20,28 @@ class Cursor:
     vocabulary: Tokens
     noun: str | None
     written: bytes = b""
+    first_mask: Mask | None = None  # until the first token, if the tokenizer drops that one's space
+
+    @classmethod
+    def start(cls, guide: Callable[[Tokens], Guide], vocabulary: Tokens, noun: str | None, drops_space: bool) -> Self:
+        opening = vocabulary.opening if drops_space else None
+        first_mask = guide(opening.wider).allowed()[opening.ids] | (opening.ids < 0) if opening else None
+        return cls(guide(vocabulary), vocabulary, noun, first_mask=first_mask)
+
+    @property
+    def tokens(self) -> Sequence[bytes]:
+        """What each token would write here."""
+        opening = self.vocabulary.opening if self.first_mask is not None else None
+        return opening.tokens if opening else self.vocabulary.tokens
+
+    def allowed(self) -> Mask:
+        return self.guide.allowed() if self.first_mask is None else self.first_mask
 
     def advance(self, token: int) -> None:
+        if (data := self.tokens[token]) != self.vocabulary.tokens[token]:
+            return self.skip(data)
         self.guide.advance(token)
-        self._note(self.vocabulary.tokens[token])
+        return self._note(data)
 
     def skip(self, data: bytes) -> None:
         """Move past allowed text that is not one token."""
@@ -30,7 +49,7 @@ class Cursor:
         self._note(data)
 
     def _note(self, data: bytes) -> None:
-        self.written += data
+        self.written, self.first_mask = self.written + data, None
 
     def fork(self) -> Self:
         return replace(self, guide=self.guide.fork())

@@ -25,9 +25,26 @@ class Tokens(Protocol):
     @property
     def end_ids(self) -> tuple[int, ...]: ...
 
+    @property
+    def opening(self) -> "Opening | None":
+        """None unless the tokenizer drops the first space of a text, as SentencePiece does."""
+
     def spell(self, data: bytes) -> list[int]: ...
 
     def __hash__(self) -> int: ...
+
+
+class Opening(Protocol):
+    """Each token's bytes when it starts a text. `ids` finds the same bytes in `wider`, or is -1 if none are left."""
+
+    @property
+    def tokens(self) -> Sequence[bytes]: ...
+
+    @property
+    def wider(self) -> Tokens: ...
+
+    @property
+    def ids(self) -> NDArray[np.intp]: ...
 
 
 @runtime_checkable
@@ -80,6 +97,9 @@ class Distances(Protocol):
 
     def mask(self, guide: Guide, tokens_left: int) -> Mask:
         """The allowed tokens after which the text can be finished, when this one is the first of `tokens_left`."""
+
+    def finishes_after(self, guide: Guide, data: bytes, tokens_left: int) -> bool:
+        """Whether that many tokens can finish the text, once these allowed bytes have been written."""
 
 
 def in_words(chars: CharSet, label: str, may_end: bool) -> str:

@@ -36,8 +36,13 @@ def as_constraint(value: Any) -> Constraint | None:
         return JsonSchema({"type": "object"})
     if isinstance(value, str):
         raise PlaygroundError("A string could be either kind of constraint. Wrap it in Regex(...) or JsonSchema(...).")
-    from outlines.types import dsl
-
+    try:
+        from outlines.types import dsl
+    except ImportError:
+        raise PlaygroundError(
+            f"constraint must be a Regex, a JsonSchema, a dict or a Pydantic class, not {reprlib.repr(value)}. "
+            "Other Python types need the package outlines, which needs a Python below 3.14."
+        ) from None
     try:
         term = dsl.python_types_to_terms(value)
         is_schema = isinstance(term, dsl.JsonSchema)
@@ -48,11 +53,11 @@ def as_constraint(value: Any) -> Constraint | None:
     return JsonSchema(text) if is_schema else Regex(text)
 
 
-def start_cursor(constraint: Constraint | None, vocabulary: Tokens) -> Cursor:
+def start_cursor(constraint: Constraint | None, vocabulary: Tokens, drops_space: bool = False) -> Cursor:
     """With no constraint, the guide still keeps the text valid UTF-8."""
     if constraint is None:
-        return Cursor(_any_text().guide(vocabulary), vocabulary, None)
-    return constraint.cursor_type(constraint.guide(vocabulary), vocabulary, constraint.noun)
+        return Cursor.start(_any_text().guide, vocabulary, None, drops_space)
+    return constraint.cursor_type.start(constraint.guide, vocabulary, constraint.noun, drops_space)
 
 
 @cache

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from playground.constraints.guide import Distances
 from playground.decoding.hooks import Hook
 from playground.decoding.mask import Narrowing, TokenMask
@@ -21,7 +23,10 @@ class Budget(Hook):
 
     def narrow(self, sequence: "Sequence", mask: TokenMask) -> TokenMask:
         tokens_left = sequence.round.limit - len(sequence.steps) - self.reserved
-        allowed = self.distances.mask(mask.cursor.guide, tokens_left)
+        cursor, allowed = mask.cursor, self.distances.mask(mask.cursor.guide, tokens_left)
+        if (first := cursor.tokens) is not cursor.vocabulary.tokens:
+            for token in (t for t in np.flatnonzero(mask.allowed).tolist() if first[t] != cursor.vocabulary.tokens[t]):
+                allowed[token] = self.distances.finishes_after(cursor.guide, first[token], tokens_left - 1)
         reason = "after this, the text could not be finished in the tokens left"
         return mask.narrowed(Narrowing(allowed, reason, is_budget=True))
 

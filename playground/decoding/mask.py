@@ -27,7 +27,7 @@ class TokenMask:
     @classmethod
     def of(cls, cursor: Cursor, specials: Iterable[int] = ()) -> "TokenMask":
         """What the guide allows, and these special tokens."""
-        allowed = cursor.guide.allowed()
+        allowed = cursor.allowed()
         return cls(cursor, allowed | only(specials, len(allowed)))
 
     def narrowed(self, narrowing: Narrowing) -> "TokenMask":
@@ -36,8 +36,10 @@ class TokenMask:
     def reason_against(self, token: int) -> str | None:
         if self.allowed[token]:
             return None
-        cursor, data = self.cursor, self.cursor.vocabulary.tokens[token]
+        cursor, data = self.cursor, self.cursor.tokens[token]
         narrowed = next((narrowing.reason for narrowing in self.narrowings if not narrowing.allowed[token]), None)
+        if not data and cursor.vocabulary.tokens[token]:  # a first space, which is dropped
+            return narrowed
         if not data and token not in cursor.vocabulary.end_ids:
             return "a special token is never part of the text" if cursor.noun or not narrowed else narrowed
         return cursor.objection(data) or narrowed or "after this, no token of the model's could finish the text"
@@ -45,7 +47,7 @@ class TokenMask:
     @property
     def budget_masked(self) -> int:
         """How many tokens are masked only to finish in budget."""
-        return sum(int((self.cursor.guide.allowed() & ~n.allowed).sum()) for n in self.narrowings if n.is_budget)
+        return sum(int((self.cursor.allowed() & ~n.allowed).sum()) for n in self.narrowings if n.is_budget)
 
 
 def only(tokens: Iterable[int], size: int) -> Mask:

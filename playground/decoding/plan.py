@@ -18,18 +18,23 @@ class Plan:
             settings = replace(settings, seed=secrets.randbelow(10**9))
         if not isinstance(settings.prompt, str):
             settings = replace(settings, prompt=as_messages(settings.prompt))
-        self.model, self.vocabulary, self.settings = model, model.vocabulary, settings
         self.prompt = settings.rendered(model.tokenizer)
+        self.notes, thought = self.prompt.notes, self.prompt.thought
+        if thought and settings.thinking and settings.thinking.end in (None, thought.end):
+            settings = replace(settings, thinking=replace(settings.thinking, end=thought.end))
+            self.notes += (f"The thinking ends at `{thought.end}`, the chat template's own marker.",)
+        self.model, self.vocabulary, self.settings = model, model.vocabulary, settings
         self.prompt_tokens = self.prompt.tokens(model)
         self.constraints = list(dict.fromkeys(filter(None, map(settings.constraint_of, (0, settings.tries)))))
 
         thinking = settings.thinking or Thinking(max_tokens=0, answer_prefix="")
         self.injection = self._spell(settings.continuation.text if settings.continuation and settings.tries else "")
         self.answer_prefix = self._spell(thinking.answer_prefix)
-        special = [token for token, name in self.vocabulary.specials.items() if name == thinking.end]
-        self.marker = tuple(special[:1]) or self._spell(thinking.end or "")
+        self.marker, self.thought_end = self._marker(thinking.end or ""), self._marker(thought.end if thought else "")
+        self.handover = tuple(self.vocabulary.encode_inside(thought.handover)) if thought else ()
 
-        taken, length = len(self.prompt_tokens) + len(self.answer_prefix) + len(self.marker), model.context_length
+        lead = [*{self.marker, self.thought_end}, self.handover, self.answer_prefix]
+        taken, length = len(self.prompt_tokens) + sum(map(len, lead)), model.context_length
         free, wanted = length - taken, thinking.max_tokens + settings.max_tokens
         if free < 1 or max(thinking.max_tokens, settings.max_tokens) > max(length, DEFAULT_MAX_TOKENS):
             raise PlaygroundError(
@@ -48,6 +53,10 @@ class Plan:
                 f"The budget is too small to finish: the shortest output takes {needed:,} tokens, and max_tokens "
                 f"allows {self.max_tokens:,}."
             )
+
+    def _marker(self, text: str) -> tuple[int, ...]:
+        special = [token for token, name in self.vocabulary.specials.items() if name == text]
+        return tuple(special[:1]) or self._spell(text)
 
     def _spell(self, text: str) -> tuple[int, ...]:
         return tuple(self.vocabulary.spell(text.encode())) if text else ()

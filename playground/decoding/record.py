@@ -24,7 +24,7 @@ _CANDIDATES = 6
 
 def chosen_step(sequence: "Sequence", mask: TokenMask, distribution: Distribution, pick: Pick) -> Step:
     """Call it before the cursor moves on."""
-    cursor, constraint, data = mask.cursor, sequence.round.constraint, sequence.plan.vocabulary.tokens[pick.token]
+    cursor, constraint, data = mask.cursor, sequence.round.constraint, mask.cursor.tokens[pick.token]
     is_forced = cursor.guide.forced().startswith(data) if data else cursor.only_end_is_left
     kind: Kind = "injected" if pick.cause else "forced" if is_forced else "sampled"
     step = _step(sequence, distribution, pick, kind, mask.reason_against)
@@ -94,7 +94,7 @@ def judge(round_: OpenRound, notes: list[str]) -> tuple[bool, Any]:
 def trace_of(sequence: "Sequence", step_count: int | None = None, seconds: float = 0) -> Trace:
     """The run so far, or its first steps."""
     plan, reason = sequence.plan, sequence.finish_reason or "cancelled"
-    steps, rounds, notes = sequence.steps[:step_count], list(sequence.rounds), list(sequence.notes)
+    steps, rounds, notes = sequence.steps[:step_count], list(sequence.rounds), [*plan.notes, *sequence.notes]
     if reason == "cancelled":
         own = [s for s in steps if s.round == len(rounds) and s.cause not in ("continuation", "answer_prefix")]
         rounds.append(Round("".join(step.text for step in own), kind=sequence.round.kind))

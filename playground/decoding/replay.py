@@ -54,12 +54,14 @@ def branch_stream(model: Model, trace: Trace, step: int, token: int | str) -> St
 def in_budget(model: Model, trace: Trace) -> Settings:
     """Settings under which a cut-off run finishes, with its branches. They have more tokens only if it needs them."""
     settings = Settings.from_dict(trace.settings)
-    rounds, needed = budgets(settings, model.vocabulary, len(Plan(model, settings).injection))
+    rounds, needed = budgets(settings, model.vocabulary, len((plan := Plan(model, settings)).injection))
     kept = trace.steps[: _last_branch(trace) + 1]
     if answer := [s for s in kept if trace.rounds[s.round].kind == "answer" and s.cause != "answer_prefix"]:
         attempt = sum(round_.kind == "answer" for round_ in trace.rounds[: answer[-1].round])
-        cursor = start_cursor(settings.constraint_of(attempt), model.vocabulary)
-        for step in (s for s in answer if s.round == answer[-1].round and s.constraint is not None):
+        own = [step for step in answer if step.round == answer[-1].round and step.constraint is not None]
+        drops_space = plan.prompt.drops_space and own[0] is kept[0]
+        cursor = start_cursor(settings.constraint_of(attempt), model.vocabulary, drops_space)
+        for step in own:
             cursor.advance(step.token_id)
         needed = len(answer) + (rounds[attempt].distances.fewest_tokens(cursor.guide) or 0) + rounds[attempt].reserved
     return replace(settings, finish_in_budget=True, max_tokens=max(needed, settings.max_tokens))

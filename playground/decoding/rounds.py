@@ -49,6 +49,10 @@ class OpenRound(ABC):
         """What the model wrote: the round's own text, and any marker that ended it."""
         return self.cursor.written.decode(errors="ignore"), ""
 
+    def before_probe(self, sequence: "Sequence") -> str:
+        """What it takes to reach a place where the model would answer."""
+        return ""
+
     def draft(self, sequence: "Sequence") -> list[int]:
         if known := [pick.token for pick in self.injection] or self.owed:
             return known
@@ -82,7 +86,7 @@ class AnswerRound(OpenRound):
             attempt=attempt,
             limit=limit,
             constraint=constraint,
-            cursor=start_cursor(constraint, plan.vocabulary),
+            cursor=start_cursor(constraint, plan.vocabulary, sequence.drops_space and not injection),
             hooks=hooks,
             injection=[Pick(token, "continuation" if before else "answer_prefix") for token in injection[:tokens_left]],
             writes_stop=attempt == settings.answer_tries,

@@ -77,6 +77,11 @@ class Sequence:
         twin.round, twin.scorer = self.round.fork(), self.scorer and self.scorer.fork()
         return twin
 
+    @property
+    def drops_space(self) -> bool:
+        """Whether the tokenizer's own decoding would drop a space at the start of the next token."""
+        return self.plan.prompt.drops_space and not self.steps
+
     def append(self, record: Step, pointer: str | None = None) -> None:
         self._unfinished.append(self.spelled(record.token_id)[1])
         self.tokens.append(record.token_id)
@@ -85,19 +90,23 @@ class Sequence:
     def take_back(self) -> bytes:
         """Remove the last step, and return its bytes."""
         del self._unfinished[-1], self.steps[-1]
-        return self.plan.vocabulary.tokens[self.tokens.pop()]
+        return self._bytes_of(self.tokens.pop())
+
+    def _bytes_of(self, token: int) -> bytes:
+        vocabulary = self.plan.vocabulary
+        return (vocabulary.opening if self.drops_space and vocabulary.opening else vocabulary).tokens[token]
 
     def spelled(self, token: int) -> tuple[str, bytes]:
         """The characters that this token would complete, and the bytes that it would leave over."""
-        data = self._unfinished[-1] + self.plan.vocabulary.tokens[token]
+        data = self._unfinished[-1] + self._bytes_of(token)
         text, used = codecs.utf_8_decode(data, "ignore", False)
         return text, data[used:]
 
     def transcript(self, more: bytes = b"") -> Prompt:
         """The prompt and all that has been written since, with special tokens by name."""
-        tokens = self.plan.vocabulary.tokens
-        written = b"".join(tokens[step.token_id] or step.piece.encode() for step in self.steps if not step.is_end)
-        return self.plan.prompt.extended((written + more).decode(errors="ignore"))
+        tokens, steps = self.plan.vocabulary.tokens, [step for step in self.steps if step.cause or not step.is_end]
+        written = b"".join(tokens[step.token_id] or step.piece.encode() for step in steps)
+        return replace(self.plan.prompt.extended((written + more).decode(errors="ignore")), notes=())
 
     def take_scores(self) -> Scores | None:
         """The result of the scorer that was set, if one was."""
@@ -110,8 +119,8 @@ class Sequence:
             return self._close(None)
         if scores := self.take_scores():
             return self._close(scores)
-        so_far = self.transcript()
-        prompt = replace(so_far, text=so_far.text.removesuffix(self.round.texts()[1]) + continuation.probe_prefix)
+        so_far, lead = self.transcript(), self.round.before_probe(self) + continuation.probe_prefix
+        prompt = replace(so_far, text=so_far.text.removesuffix(self.round.texts()[1]) + lead)
         try:
             self.scorer = option_scorer(self.plan.model, prompt, options, "boundary")
         except PlaygroundError as error:

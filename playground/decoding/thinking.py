@@ -31,7 +31,7 @@ class ThinkingRound(OpenRound):
         return cls(
             attempt=attempt,
             limit=plan.thinking_tokens,
-            cursor=start_cursor(None, plan.vocabulary),
+            cursor=start_cursor(None, plan.vocabulary, sequence.drops_space and not injection),
             hooks=hooks,
             injection=[Pick(token, "continuation") for token in injection],
             special_stops=tuple(token for token in plan.marker if not plan.vocabulary.tokens[token]),
@@ -50,7 +50,19 @@ class ThinkingRound(OpenRound):
         if not stopped and self.limit:
             sequence.notes.append(f"The thinking was cut off at its limit of {self.limit:,} tokens.")
         is_closed = self.texts()[1] or set(plan.marker) <= set(plan.vocabulary.end_ids)
-        return AnswerRound.start(sequence, lead=(() if is_closed else plan.marker) + plan.answer_prefix)
+        lead = () if is_closed else plan.marker
+        if (thought := plan.prompt.thought) and thought.end.encode() in self.marker:
+            lead = (() if self.texts()[1] else plan.marker) + plan.handover
+        elif self.before_probe(sequence):  # the user's own marker doesn't close the template's thought
+            lead += plan.thought_end + plan.handover
+        return AnswerRound.start(sequence, lead=lead + plan.answer_prefix)
+
+    def before_probe(self, sequence: "Sequence") -> str:
+        if (thought := (prompt := sequence.plan.prompt).thought) is None:
+            return ""
+        written = sequence.transcript().text[len(prompt.text) :].removesuffix(self.texts()[1])
+        is_open = (prompt.is_in_thought or thought.begin in written) and thought.end not in written
+        return thought.end + thought.handover if is_open else ""
 
 
 @dataclass

@@ -16,16 +16,16 @@ _MOST_TOKENS = 2_000
 
 def explained_tokens(text: str, constraint: Constraint, vocabulary: Vocabulary, sound: int) -> Iterator[ExplainedToken]:
     """The first `sound` characters are known to be right. White space that JSON allows is passed over."""
-    cursor, decoder = start_cursor(constraint, vocabulary), codecs.getincrementaldecoder("utf-8")()
+    cursor, decoder = start_cursor(constraint, vocabulary, True), codecs.getincrementaldecoder("utf-8")()
     has_left, offset = False, 0
-    for token in vocabulary.spell(text.encode())[:_MOST_TOKENS]:
-        data, guide = vocabulary.tokens[token], cursor.guide
+    for token in vocabulary.spell(b" " * bool(vocabulary.opening and text) + text.encode())[:_MOST_TOKENS]:
+        data, guide = (vocabulary if has_left else cursor).tokens[token], cursor.guide
         explained = ExplainedToken(token, decoder.decode(data), vocabulary.piece(token), None)
         offset += len(explained.text)
         if has_left:
             yield explained
             continue
-        allowed, content = int(np.count_nonzero(guide.allowed())), cursor.without_layout(data)
+        allowed, content = int(np.count_nonzero(cursor.allowed())), cursor.without_layout(data)
         path = guide.path(cursor.without_layout(explained.text.encode()).decode())
         reason = cursor.objection(content) if content else None
         if not (has_left := reason is not None):

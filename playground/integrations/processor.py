@@ -6,19 +6,21 @@ from typing import Any
 import numpy as np
 
 from playground.arguments import checked
-from playground.constraints.guide import Guide, Mask
+from playground.constraints.cursor import Cursor
+from playground.constraints.guide import Mask
 from playground.constraints.kinds import as_constraint, start_cursor
 from playground.decoding.mask import only
 from playground.decoding.settings import Continuation, Settings
 from playground.errors import PlaygroundError
 from playground.models.protocol import Model
+from playground.models.reasoning import turn_of
 
 
 @dataclass(frozen=True)
 class _Row:
-    """One sequence's place. `guide` is None once it has ended, and `owed` is what is left of an injection."""
+    """One sequence's place. `cursor` is None once it has ended, and `owed` is what is left of an injection."""
 
-    guide: Guide | None
+    cursor: Cursor | None
     round: int = 0
     owed: tuple[int, ...] = ()
 
@@ -32,7 +34,7 @@ class LogitsProcessor:
 
     @checked
     def __init__(self, model: Model, constraint: Any, continuation: Continuation | None = None) -> None:
-        self._vocabulary = model.vocabulary
+        self._vocabulary, self._tokenizer = model.vocabulary, model.tokenizer
         self._settings = Settings("", as_constraint(constraint), continuation=continuation)
         self._injection = tuple(self._vocabulary.spell(continuation.text.encode())) if continuation else ()
         self.reset()
@@ -54,8 +56,8 @@ class LogitsProcessor:
         keys = [row.tobytes() for row in ids]
         parents = [self._rows.get(row[:-1].tobytes()) for row in ids]
         rows = [self._after(parent, int(row[-1])) for parent, row in zip(parents, ids, strict=True) if parent]
-        if len(rows) < len(ids) or all(row.guide is None for row in rows):
-            rows = [_Row(self._start(0))] * len(ids)
+        if len(rows) < len(ids) or all(row.cursor is None for row in rows):
+            rows = [_Row(self._start(0, self._begins_a_text(row.tolist()))) for row in ids]
         decided = [self._decide(row, row_values) for row, row_values in zip(rows, values, strict=True)]
         self._rows = {key: row for key, (row, _) in zip(keys, decided, strict=True)}
         blocked = ~np.stack([mask for _, mask in decided]).reshape(scores.shape)
@@ -63,26 +65,35 @@ class LogitsProcessor:
             return scores.masked_fill(scores.new_tensor(blocked).bool(), -np.inf)
         return np.where(blocked, -np.inf, scores).astype(scores.dtype)
 
-    def _start(self, round_: int) -> Guide:
-        return start_cursor(self._settings.constraint_of(round_), self._vocabulary).guide
+    def _start(self, round_: int, drops_space: bool = False) -> Cursor:
+        return start_cursor(self._settings.constraint_of(round_), self._vocabulary, drops_space)
+
+    def _begins_a_text(self, prompt: list[int]) -> bool:
+        """Whether the prompt ends in a special token, or as the chat template ends a question."""
+        vocabulary = self._vocabulary
+        if not vocabulary.opening or vocabulary.ends_a_text(prompt):
+            return bool(vocabulary.opening)
+        opening = turn_of(self._tokenizer).opening.strip() if self._tokenizer.has_chat_template else ""
+        ending = "".join(vocabulary.piece(token) for token in prompt[-32:] if token < len(vocabulary))
+        return bool(opening) and "".join(ending.split()).endswith("".join(opening.split()))
 
     def _after(self, row: _Row, token: int) -> _Row:
         if row.owed:
-            return _Row(row.guide if token == row.owed[0] else None, row.round, row.owed[1:])
+            return _Row(row.cursor if token == row.owed[0] else None, row.round, row.owed[1:])
         # Beam search fills spare beams with masked tokens. Those beams are dead.
-        if row.guide is None or token in self._vocabulary.end_ids or not row.guide.allowed()[token]:
+        if row.cursor is None or token in self._vocabulary.end_ids or not row.cursor.allowed()[token]:
             return _Row(None)
-        guide = row.guide.fork()
-        guide.advance(token)
-        return _Row(guide, row.round)
+        cursor = row.cursor.fork()
+        cursor.advance(token)
+        return _Row(cursor, row.round)
 
     def _decide(self, row: _Row, scores: Any) -> tuple[_Row, Mask]:
         """The mask for this row, and the row itself, which changes when an injection starts."""
         ends = list(self._vocabulary.end_ids)
-        if row.guide is None or row.owed:
-            return row, only(row.owed[:1] if row.guide else ends, len(scores))
-        mask = row.guide.allowed().copy()
-        if row.round < self._settings.tries and row.guide.is_complete:
+        if row.cursor is None or row.owed:
+            return row, only(row.owed[:1] if row.cursor else ends, len(scores))
+        mask = row.cursor.allowed().copy()
+        if row.round < self._settings.tries and row.cursor.guide.is_complete:
             allowed = np.flatnonzero(mask)
             if allowed[scores[allowed].argmax()] in ends:
                 return self._decide(_Row(self._start(row.round + 1), row.round + 1, self._injection), scores)

@@ -1,26 +1,48 @@
 """From what the user typed to the exact text and tokens that the model gets."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from playground.arguments import check_text
 from playground.errors import PlaygroundError
 from playground.models.protocol import Message, Model, Tokenizer
+from playground.models.reasoning import Turn, turn_of
+from playground.models.vocabulary import Vocabulary
+
+_SYSTEM_MOVED = (
+    "This model's chat template has no place for a system message, so it stands at the start of the first user message."
+)
 
 
 @dataclass(frozen=True)
 class Prompt:
-    """`start` holds the tokens before the text: a BOS token for plain text, none when a chat template has its own."""
+    """`start` holds the tokens before the text: a BOS token for plain text, none when a chat template has its own.
+
+    `new_text_at` is where the model's own text begins, if its tokenizer drops a space there. `thought` holds the
+    template's marks when the model is to think, and `is_in_thought` says whether the text has opened one.
+    """
 
     text: str
     start: tuple[int, ...]
+    new_text_at: int | None = None
+    thought: Turn | None = None
+    is_in_thought: bool = False
+    notes: tuple[str, ...] = ()
+
+    @property
+    def drops_space(self) -> bool:
+        return self.new_text_at == len(self.text)
 
     def extended(self, more: str) -> "Prompt":
-        return Prompt(self.text + more, self.start)
+        return replace(self, text=self.text + more)
 
     def tokens(self, model: Model) -> list[int]:
-        tokens = model.vocabulary.encode(self.text)
+        if (at := self.new_text_at) is None:
+            tokens = model.vocabulary.encode(self.text)
+        else:  # left to itself, the tokenizer would add or swallow a space here
+            tokens = _encoded(model.vocabulary, self.text[:at]) + model.vocabulary.encode_inside(self.text[at:])
         if tokens[: len(self.start)] != list(self.start):
             tokens = [*self.start, *tokens]
         if len(tokens) >= model.context_length:
@@ -30,6 +52,9 @@ class Prompt:
             )
         # A model needs something to follow. With no BOS token, documents start after an end token.
         return tokens or [model.vocabulary.end_ids[0]]
+
+
+_encoded = lru_cache(maxsize=1)(Vocabulary.encode)
 
 
 def as_messages(prompt: Any) -> list[Message]:
@@ -45,10 +70,48 @@ def as_messages(prompt: Any) -> list[Message]:
 def render_prompt(
     tokenizer: Tokenizer, prompt: Any, chat: bool | None, prefix: str = "", thinking: bool = False
 ) -> Prompt:
-    messages = as_messages(prompt)
+    messages, vocabulary = as_messages(prompt), tokenizer.vocabulary
     check_text("prefix", prefix)
     if chat and not tokenizer.has_chat_template:
         raise PlaygroundError("This model has no chat template. Turn chat off to give it plain text.")
-    if tokenizer.has_chat_template if chat is None else chat:
-        return Prompt(tokenizer.render(messages, thinking) + prefix, ())
-    return Prompt("\n\n".join(message["content"] for message in messages) + prefix, tuple(tokenizer.start_tokens))
+    if is_chat := tokenizer.has_chat_template if chat is None else chat:
+        made = _chat_prompt(tokenizer, messages, prefix, thinking)
+    else:
+        text = "\n\n".join(message["content"] for message in messages)
+        made = Prompt(text + prefix, tuple(tokenizer.start_tokens))
+    if vocabulary.opening and ((is_chat and not prefix) or vocabulary.ends_a_text(vocabulary.encode(made.text))):
+        return replace(made, new_text_at=len(made.text))
+    return made
+
+
+def _chat_prompt(tokenizer: Tokenizer, messages: list[Message], prefix: str, thinking: bool) -> Prompt:
+    """The prompt stops where the model is to think, or where it is to answer. A prefix may get there by itself."""
+    turn, kept = turn_of(tokenizer), _keeping_system(tokenizer, messages)
+    text, notes = tokenizer.render(kept, thinking), (_SYSTEM_MOVED,) * (kept is not messages)
+    specials = tokenizer.vocabulary.specials.values()
+    is_led = any(prefix.startswith(name) for name in specials)
+    if thinking and turn.end and not turn.is_closed(text):
+        # The model opens its own thought, unless that takes a special token, which no mask allows.
+        is_open, must_open = turn.is_open(text), any(name in turn.begin for name in specials)
+        text += turn.begin * (must_open and not is_open and not is_led)
+        return Prompt(text + prefix, (), thought=turn, is_in_thought=is_open or must_open, notes=notes)
+    if turn.is_open(text) and turn.end not in prefix:
+        text += f"\n{turn.end}\n\n" if text.endswith("\n") else turn.end
+    return Prompt(text + turn.lead * (not is_led) + prefix, (), notes=notes)
+
+
+def _keeping_system(tokenizer: Tokenizer, messages: list[Message]) -> list[Message]:
+    """The same list, or one in which the system messages that the template would skip or refuse have been moved."""
+    marks = {i: f"Sx7z{i}z" for i, message in enumerate(messages) if message["role"] in ("system", "developer")}
+    marked = [message | {"content": marks.get(i, message["content"])} for i, message in enumerate(messages)]
+    try:
+        text = tokenizer.render(marked, False) if marks else ""
+    except PlaygroundError:
+        text = ""
+    if not (lost := [index for index, mark in marks.items() if mark not in text]):
+        return messages
+    others = [dict(message) for index, message in enumerate(messages) if index not in lost]
+    if (first := next((message for message in others if message["role"] == "user"), None)) is None:
+        others.insert(0, first := {"role": "user", "content": ""})
+    first["content"] = "\n\n".join(filter(None, [*(messages[index]["content"] for index in lost), first["content"]]))
+    return others

@@ -22,6 +22,10 @@ class ModelInfo:
     dtype: str
     device: str
 
+    @property
+    def label(self) -> str:
+        return f"{self.name.rstrip('/').rpartition('/')[2]}, {self.dtype}"
+
     def __str__(self) -> str:
         size = f"{self.parameters / 1e9:.1f}B" if self.parameters >= 1e9 else f"{self.parameters / 1e6:.0f}M"
         return f"{size} parameters, {self.dtype}, {self.device}"
@@ -115,6 +119,11 @@ class Model(Protocol):
 
         A GGUF model has only one cache, which every context shares.
         """
+
+
+def thinking_switches(thinking: bool) -> dict[str, bool]:
+    """Templates know the switch by one of these names."""
+    return {"enable_thinking": thinking, "thinking": thinking}
 
 
 def check_tokens(tokens: list[int], last: int, vocabulary: Vocabulary) -> None:

@@ -6,8 +6,11 @@ Decoding tokens one by one to text would lose those that hold part of a characte
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
+
+import numpy as np
+from numpy.typing import NDArray
 
 from playground.arguments import checked
 from playground.errors import PlaygroundError
@@ -21,6 +24,8 @@ class Vocabulary:
     end_ids: tuple[int, ...]
     specials: dict[int, str]
     _encode: Callable[[str], list[int]]
+    # For a tokenizer that drops a text's first space: what a token that has one gives when it comes first.
+    _as_first: Callable[[int], bytes] | None = None
 
     def __len__(self) -> int:
         return len(self.tokens)
@@ -28,6 +33,24 @@ class Vocabulary:
     @checked
     def encode(self, text: str) -> list[int]:
         return self._encode(text)
+
+    def encode_inside(self, text: str) -> list[int]:
+        """The tokens of a text that follows another. Unlike `spell`, it reads special tokens' names."""
+        tokens = self.encode("\n" + text)[len(self.encode("\n")) :]
+        return tokens if self.specials.keys() & set(tokens) else self.spell(text.encode())
+
+    def ends_a_text(self, tokens: list[int]) -> bool:
+        """Whether what follows these tokens is a new text."""
+        return not self.join(tokens[-1:])
+
+    @cached_property
+    def opening(self) -> "Opening | None":
+        if (as_first := self._as_first) is None:
+            return None
+        tokens = tuple(as_first(token) if data.startswith(b" ") else data for token, data in enumerate(self.tokens))
+        wider = replace(self, tokens=self.tokens + tuple(sorted(set(tokens) - {b"", *self.tokens})), _as_first=None)
+        ids = [t if data == self.tokens[t] else wider._ids[data] if data else -1 for t, data in enumerate(tokens)]
+        return Opening(tokens, wider, np.array(ids))
 
     def piece(self, token: int) -> str:
         """How to show a token alone: its text, with `\\xNN` for the bytes of a partial character, or its name."""
@@ -77,6 +100,15 @@ class Vocabulary:
             tokens.append(self._ids[data[position:end]])
             position = end
         return tokens
+
+
+@dataclass(frozen=True)
+class Opening:
+    """Each token's bytes when it starts a text. `ids` finds the same bytes in `wider`, or is -1 if none are left."""
+
+    tokens: tuple[bytes, ...]
+    wider: Vocabulary
+    ids: NDArray[np.intp]
 
 
 def byte_level_bytes(piece: str) -> bytes:

@@ -66,7 +66,7 @@ def _changes_of_mind(trace: Trace) -> Iterator[Finding]:
 
 
 def scores_notes(scores: Scores) -> list[str]:
-    notes = []
+    notes = list(scores.notes)
     if scores.best != scores.masked_best:
         notes.append(
             f"The winners differ. The model believes `{scores.best}`, but masking token by token favours "
@@ -74,8 +74,9 @@ def scores_notes(scores: Scores) -> list[str]:
         )
     if scores.coverage < LOW_COVERAGE:
         instead = ", ".join(f"{_quoted(text)} ({prob:.0%})" for text, prob in scores.elsewhere[:3] if prob >= 0.005)
+        share = f"{scores.coverage:.1%}" if scores.coverage >= 0.001 else "under 0.1%"
         notes.append(
-            f"Coverage is low: the options catch {scores.coverage:.1%} of the model's probability, so these bars rank "
+            f"Coverage is low: the options catch {share} of the model's probability, so these bars rank "
             "answers that it mostly didn't mean to give." + (f" It wanted to write {instead}." if instead else "")
         )
     return notes

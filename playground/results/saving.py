@@ -22,7 +22,13 @@ _Edge = tuple[int, int, str, bool]
 
 
 def trace_to_dict(trace: Trace) -> dict[str, Any]:
-    return {"format": FORMAT, "version": VERSION, **asdict(trace)}
+    return {"format": FORMAT, "version": VERSION, **asdict(trace, dict_factory=_saved_fields)}
+
+
+def _saved_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Inside a run, scores have no notes of their own."""
+    data = dict(pairs)
+    return {name: value for name, value in pairs if name != "notes"} if "elsewhere" in data else data
 
 
 def scores_to_dict(scores: Scores) -> dict[str, Any]:

@@ -52,6 +52,7 @@ class Scores:
     elsewhere: tuple[tuple[str, float], ...]
     prompt: str
     end: str | None
+    notes: tuple[str, ...] = ()
 
     @property
     def best(self) -> str:

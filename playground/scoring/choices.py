@@ -42,10 +42,16 @@ def option_scorer(model: Model, prompt: Prompt, spellings: Spellings, end: str |
     check_end(end)
     terminator = plain_terminator(model.vocabulary, end)
     needs_space = bool(_ENDS_A_WORD.search(prompt.text[-3:]))
+
+    def written(way: str) -> list[str]:
+        if prompt.drops_space:  # with or without a space before it, the user gets the same text
+            return [" " + way] + [way] * (not way.startswith(" "))
+        return [" " * (needs_space and not way[0].isspace()) + way]
+
     texts = [
         Spelling(label, text, terminator)
         for label, ways in spellings.items()
-        for text in dict.fromkeys((" " if needs_space and not way[0].isspace() else "") + way for way in ways)
+        for text in dict.fromkeys(text for way in ways for text in written(way))
     ]
     return OptionScorer(model, prompt, texts, end)
 

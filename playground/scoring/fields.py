@@ -51,13 +51,14 @@ class BegunField:
 
 def field_begun(fields: FieldMap, cursor: JsonCursor, token: int) -> BegunField | None:
     """The field whose value this token would begin. By then the model has chosen to write one."""
-    position, data = cursor.position, cursor.vocabulary.tokens[token]
+    position, data = cursor.position, cursor.tokens[token]
+    dropped = cursor.vocabulary.tokens[token].removesuffix(data)
     for offset, byte in enumerate(data):
         if position.starts_value(byte) and (field := _field_at(fields, position.path, cursor, data[: offset + 1])):
             # When all options are strings, the opening quote is given and not scored.
             opening = b'"' if all(isinstance(option, str) for option in field.options) else b""
             texts = {option_label(o): _json(o).removesuffix(b'"').removeprefix(opening) for o in field.options}
-            return BegunField(position.path, field, data[:offset] + opening, texts)
+            return BegunField(position.path, field, dropped + data[:offset] + opening, texts)
         position = position.after(data[offset : offset + 1])
     return None
 
@@ -79,8 +80,9 @@ def _field_at(fields: FieldMap, path: tuple[str | int, ...], cursor: JsonCursor,
     rivals = [value for value in (*fields.listed_at(path), *_UNLISTED) if option_label(value) not in options]
     if any(is_of_kind_begun(value) and is_allowed(value) for value in rivals):
         return None
-    results = {field.result for field in here}
-    return Field(results.pop() if len(results) == 1 else "distribution", tuple(options.values()))
+    results, figures = {field.result for field in here}, {field.figures for field in here}
+    result = results.pop() if len(results) == 1 else "distribution"
+    return Field(result, tuple(options.values()), figures.pop() if len(figures) == 1 else None)
 
 
 def _json(option: Any) -> bytes:
@@ -100,6 +102,7 @@ def with_distributions(value: Any, fields: tuple[ScoredField, ...]) -> Any:
         except (LookupError, TypeError):
             continue
         pairs = sorted(zip(scored.scores.options, scored.field.options, strict=True), key=lambda p: -p[0].logprob)
-        ranked = [{"prob": score.prob, "choice": option} for score, option in pairs]
-        parent[last] = scored.scores.expected_value if scored.field.result == "mean" else ranked
+        ranked = [{"prob": scored.field.rounded(score.prob), "choice": option} for score, option in pairs]
+        is_mean = scored.field.result == "mean"
+        parent[last] = scored.field.rounded(scored.scores.expected_value) if is_mean else ranked
     return root[0]

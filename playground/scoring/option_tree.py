@@ -89,6 +89,8 @@ def _tokenise(model: Model, prompt: Prompt, context: list[int], texts: list[str]
     tail = prompt.text[-_TAIL_CHARS:]
     tail_tokens = vocabulary.encode(tail)
     tail_agrees = len(tail_tokens) > _TAIL_TOKENS and tail_tokens[-_TAIL_TOKENS:] == context[-_TAIL_TOKENS:]
+    if prompt.new_text_at is not None and len(prompt.text) - prompt.new_text_at < _TAIL_CHARS:
+        tail_agrees = False
     splits = []
     for text in texts:
         if not text:  # an empty JSON string: its two quotes may be one token

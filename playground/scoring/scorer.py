@@ -52,7 +52,7 @@ class OptionScorer:
     def scores(self) -> Scores:
         """The result, once every node has been visited."""
         elsewhere = tuple((text, exp(logprob)) for logprob, text in sorted(self.elsewhere, reverse=True))
-        return Scores(self._options(), tuple(self.branches), elsewhere, self.prompt.text, self.end)
+        return Scores(self._options(), tuple(self.branches), elsewhere, self.prompt.text, self.end, self.prompt.notes)
 
     def _visit(self, node: int, logits: Logits) -> None:
         logprobs = log_softmax(logits)

@@ -56,6 +56,8 @@ def columns(text: str) -> int:
 
 
 def percent(prob: float) -> str:
+    if 0.995 <= prob < 0.9995:
+        return f"{prob:.1%}"
     if prob >= 0.0995 or prob == 0:
         return f"{prob:.0%}"
     return f"{prob:.1%}" if prob >= 0.001 else "<0.1%"

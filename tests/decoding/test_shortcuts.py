@@ -3,7 +3,7 @@
 import pytest
 
 import playground as pg
-from playground.models.hf.model import HfContext
+from playground.models.hf.context import HfContext
 from tests.support import PERSON, saying
 
 

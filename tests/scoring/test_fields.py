@@ -136,3 +136,19 @@ def test_a_best_option_that_does_not_fit_the_budget_is_noted():
     trace = pg.generate(saying(list('"certainly"')), ">", field("certainly", "no"), max_tokens=5, finish_in_budget=True)
     assert (trace.text, trace.valid) == ('"no"', True)
     assert "`certainly`, did not fit" in trace.notes[0]
+
+
+def test_round_keeps_significant_figures_where_it_is_given():
+    def value(**extra):
+        fields = {
+            "a": {"type": "p_enum", "values": ["x", "y", "z"]},
+            "b": {"type": "p_integer", "minimum": 10, "maximum": 13},
+        }
+        schema = {"properties": {name: field | extra for name, field in fields.items()}}
+        trace = pg.generate(Scripted(), ">", pg.JsonSchema(schema))
+        return trace.value["a"][0]["prob"], trace.value["b"]
+
+    assert value() == pytest.approx((1 / 3, 11.5), abs=1e-6)
+    assert (value(round=3), value(round=1)) == ((0.333, 11.5), (0.3, 10))
+    with pytest.raises(pg.ConstraintError, match="significant figures"):
+        value(round="2")

@@ -151,7 +151,7 @@ def test_a_saved_run_brings_its_form_and_only_the_pickers_model_is_loaded(serve,
     page = visit(serve(None, loader=lambda name, **_: loaded.append(name) or other))
     page.locator("#generate-inputs input[type=file]").set_input_files(tmp_path / "saved.json")
     expect(field(page, "prompt")).to_have_value("Saved.")
-    expect(stale(page)).to_contain_text("result: Model (other).")
+    expect(stale(page)).to_contain_text("result: Model (it used other).")
     token(page, 0).click()
     press(page, "Branch with b")
     expect(page.locator(".control-notice")).to_contain_text("another model than the picker shows")
@@ -161,6 +161,8 @@ def test_a_saved_run_brings_its_form_and_only_the_pickers_model_is_loaded(serve,
     press(page, "Finish in budget, with the 7 tokens")
     expect(summary(page)).to_contain_text("complete")
     assert output(page) == "b" * 7
+    expect(stale(page)).to_be_hidden()
+    expect(field(page, "max-tokens")).to_have_value("7")
     assert downloaded(page, "CSV").suggested_filename == "saved-run3-complete.csv"
     expect(history(page)).to_have_text(
         ["1 saved · cut off · aa", "2 branch at 0 · cut off · bb", "3 in budget · bbbbbbb"]

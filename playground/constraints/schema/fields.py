@@ -18,6 +18,10 @@ class Field:
 
     result: Literal["distribution", "mean", "option"]
     options: tuple[Any, ...]
+    figures: int | None = None  # the significant ones that `round` asks for
+
+    def rounded(self, number: float | None) -> float | None:
+        return float(f"{number:.{min(self.figures, 17)}g}") if number and self.figures else number
 
 
 def expand_fields(schema: Any, limits: Limits) -> tuple[dict[str, Field], list[Problem]]:
@@ -37,7 +41,10 @@ def expand_fields(schema: Any, limits: Limits) -> tuple[dict[str, Field], list[P
             problems.append(Problem("error", problem, pointer_to(pointer, "type")))
             node.clear()
         elif kind != "enum":
-            fields[pointer] = Field("mean" if kind == "p_integer" else "distribution", tuple(options))
+            if (figures := node.get("round")) is not None and not (type(figures) is int and figures > 0):
+                message = "`round` is the number of significant figures to keep: a whole number, 1 or more."
+                problems.append(Problem("error", message, pointer_to(pointer, "round")))
+            fields[pointer] = Field("mean" if kind == "p_integer" else "distribution", tuple(options), figures)
     return fields, problems
 
 

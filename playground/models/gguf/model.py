@@ -21,7 +21,16 @@ from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 from playground.arguments import checked
 from playground.errors import PlaygroundError
 from playground.models.passes import PASSES
-from playground.models.protocol import Logits, Message, ModelInfo, TokenTree, check_tokens, shared_length, walk_tree
+from playground.models.protocol import (
+    Logits,
+    Message,
+    ModelInfo,
+    TokenTree,
+    check_tokens,
+    shared_length,
+    thinking_switches,
+    walk_tree,
+)
 from playground.models.vocabulary import Vocabulary
 
 # llama.cpp sets the whole cache aside at the start, so a model's full context could take gigabytes.
@@ -56,7 +65,11 @@ class GgufTokenizer:
             raise PlaygroundError("This model has no end token, so it could never stop.")
         special = {*ends, *(token for token in ids if llama_cpp.llama_vocab_get_attr(vocab, token) & _NOT_TEXT)}
         names = {token: piece(token).decode(errors="replace") for token in special}
-        self.vocabulary = Vocabulary(tuple(b"" if t in special else piece(t) for t in ids), tuple(ends), names, encode)
+        tokens = tuple(b"" if token in special else piece(token) for token in ids)
+        # llama.cpp drops a text's first space wherever it adds one.
+        adds_space = b"".join(tokens[token] for token in encode("a")) == b" a"
+        as_first = (lambda token: tokens[token][1:]) if adds_space else None
+        self.vocabulary = Vocabulary(tokens, tuple(ends), names, encode, as_first)
         self.start_tokens = [llama.token_bos()] if llama_cpp.llama_vocab_get_add_bos(vocab) else []
         self._template = llama.metadata.get("tokenizer.chat_template", "")
         self._marks = names.get(llama.token_eos(), ""), names.get(llama.token_bos(), "")
@@ -65,7 +78,7 @@ class GgufTokenizer:
     def render(self, messages: list[Message], thinking: bool) -> str:
         try:
             formatter: Any = Jinja2ChatFormatter(self._template, *self._marks)
-            return str(formatter(messages=messages, enable_thinking=thinking).prompt)
+            return str(formatter(messages=messages, **thinking_switches(thinking)).prompt)
         except Exception as error:  # a template is a program that came with the model, and may raise anything
             raise PlaygroundError(f"The model's chat template refuses these messages: {error}") from error
 

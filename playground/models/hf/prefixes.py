@@ -20,6 +20,7 @@ class Prefix(Generic[Cache]):
     cache: Cache
     size: int
     logits: Logits | None = None
+    is_long: bool = False  # computed past the model's rope switch
 
 
 class PrefixStore(Generic[Cache]):
@@ -46,9 +47,9 @@ class PrefixStore(Generic[Cache]):
                 return prefix
         return None
 
-    def longest(self, tokens: list[int], beyond: int) -> tuple[Prefix[Cache], int] | None:
+    def longest(self, tokens: list[int], beyond: int, is_long: bool) -> tuple[Prefix[Cache], int] | None:
         """The entry that shares most with these tokens, and how many that is, if it is more than `beyond`."""
-        found = [(prefix, shared_length(prefix.tokens, tokens)) for prefix in reversed(self._recent)]
+        found = [(p, shared_length(p.tokens, tokens)) for p in reversed(self._recent) if p.is_long == is_long]
         return max((entry for entry in found if entry[1] > beyond), key=lambda entry: entry[1], default=None)
 
     def clear(self) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from playground.errors import PlaygroundError
-from playground.models.protocol import Message
+from playground.models.protocol import Message, thinking_switches
 from playground.models.vocabulary import Vocabulary, byte_level_bytes, sentencepiece_bytes
 
 
@@ -30,17 +30,22 @@ class HfTokenizer:
             return pieces[token].encode() if is_plain else to_bytes(pieces[token])
 
         names = {token: pieces.get(token, "<end>") for token in special}
-        self.vocabulary = Vocabulary(tuple(map(bytes_of, range(width))), ends, names, self._encode)
-        bare, dressed = self._encode("a"), list(tokenizer.encode("a"))
+        bare, dressed, tokens = self._encode("a"), list(tokenizer.encode("a")), tuple(map(bytes_of, range(width)))
+        spaced = next((t for t, data in enumerate(tokens) if data.startswith(b" ") and data[1:].isalpha()), None)
+        drops_space = spaced is not None and self._alone(spaced) == tokens[spaced][1:]
+        self.vocabulary = Vocabulary(tokens, ends, names, self._encode, self._alone if drops_space else None)
         self.start_tokens: list[int] = dressed[: dressed.index(bare[0])] if bare and bare[0] in dressed else []
 
     def _encode(self, text: str) -> list[int]:
         with self._lock:
             return list(self._tokenizer.encode(text, add_special_tokens=False, verbose=False))
 
+    def _alone(self, token: int) -> bytes:
+        return str(self._tokenizer.decode([token], clean_up_tokenization_spaces=False)).encode()
+
     def render(self, messages: list[Message], thinking: bool) -> str:
         try:
-            options = {"tokenize": False, "add_generation_prompt": True, "enable_thinking": thinking}
+            options = {"tokenize": False, "add_generation_prompt": True, **thinking_switches(thinking)}
             return str(self._tokenizer.apply_chat_template(messages, **options))
         except Exception as error:  # a template is a program that came with the model, and may raise anything
             raise PlaygroundError(f"The model's chat template refuses these messages: {error}") from error

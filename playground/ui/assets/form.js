@@ -18,7 +18,7 @@ class FormState {
     const kept = store.read(this.key);
     this.values = { ...this.defaults, ...kept?.values };
     this.typedFields = new Set(kept?.typedFields); // those that hold what the visitor put there
-    this.displaced = kept?.displaced ?? null; // what was typed before a result, an example or a link took its place
+    this.displaced = kept?.displaced ?? []; // forms that were typed, until a result, an example or a link came
     this.filling = 1; // the fields are filled once the page has loaded
     // Gradio's own reports lag behind the typing, and stop while the connection is down.
     document.addEventListener("input", ({ target }) => this.typed(target));
@@ -54,7 +54,7 @@ class FormState {
 
   // Gradio calls these three.
 
-  // It reports the fields that can change with no input event: the picker, a file, a slider's reset.
+  // It reports the fields that can change with no input event: the picker, a file, a slider that clamps.
   changed(list) {
     const reported = this.specs.filter((spec) => spec.isReported);
     if (!this.filling) this.set(Object.fromEntries(reported.map((spec, at) => [spec.name, list[at]])), true);

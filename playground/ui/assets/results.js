@@ -34,7 +34,10 @@ class Results {
     const number = (this.list.at(-1)?.number ?? 0) + 1;
     const id = `result/${Date.now()}-${number}/${this.tab}`;
     const result = { id, number, press, messages, form: this.form.applicable({ ...form, ...changes }) };
-    const others = this.list.filter((other) => !key || other.messages[0].key !== key).slice(1 - KEPT_RESULTS);
+    const others = this.list.filter((other) => !key || other.messages[0].key !== key);
+    // An example can be opened again, so it is the first to go.
+    const oldest = others.findIndex((other) => other.messages[0].isExample);
+    if (others.length >= KEPT_RESULTS) others.splice(Math.max(0, oldest), 1);
     this.list.filter((other) => !others.includes(other)).forEach((other) => store.remove(other.id));
     this.list = [...others, result];
     if (isShown || (this.current && !this.list.includes(this.current))) this.show(result);
@@ -52,9 +55,9 @@ class Results {
   }
 
   // With null the stage is left to the tab, for something that is not a result.
-  show(result) {
+  show(result, afterReload = result) {
     this.current = result;
-    store.write(`shown/${this.tab}`, result?.id ?? null);
+    store.write(`shown/${this.tab}`, afterReload?.id ?? null);
     if (result) this.view.draw(result, this.stage);
     this.drawHistory();
     this.mark();
@@ -69,23 +72,21 @@ class Results {
       form.typedFields.has(name) &&
       name in values &&
       ![values, form.defaults, ...this.list.map((result) => result.form)].some((other) => isSame(name, other));
-    const lost = Object.entries(typed).filter(isLost);
-    if (lost.length) form.displaced = { form: typed, lost: { ...form.displaced?.lost, ...Object.fromEntries(lost) } };
+    if (Object.entries(typed).some(isLost)) form.displaced[isTyped ? "unshift" : "push"](typed);
     form.fill(keepsModel ? without(values, PICKER) : values, isTyped);
     this.mark();
   }
 
-  // Forget what was displaced, after putting it back or not.
+  // Forget the form that was displaced last, after putting it back or not.
   settle(putsBack) {
-    const { form, lost } = this.form.displaced;
-    this.form.displaced = null;
-    this.fillForm(putsBack ? { ...form, ...lost } : {}, true, true);
+    const latest = this.form.displaced.pop();
+    this.fillForm(putsBack ? latest : {}, true, true);
   }
 
   mark() {
     const { current, form } = this;
     const differences = current ? form.differences(current.form) : [];
-    const named = (spec) => (spec.name === "model" ? `Model (${identity("model", current.form.model)})` : spec.label);
+    const named = (spec) => (spec.name === "model" ? `Model (it used ${identity("model", current.form.model)})` : spec.label);
     const text = `The form differs from the one that made this result: ${differences.map(named).join(", ")}. `;
     if (text !== this.stale.firstChild?.data) {
       const made = () => Object.fromEntries(Object.entries(this.current.form).filter(([, value]) => value != null));
@@ -98,7 +99,7 @@ class Results {
       const drop = button("Drop it", () => this.settle(false));
       this.undo.append("What you had typed was replaced. ", back, " ", drop);
     }
-    this.undo.hidden = !form.displaced;
+    this.undo.hidden = !form.displaced.length;
     this.unkept.hidden = !current || !(endOf(current) || current.brokeOff) || store.keys(current.id).length > 0;
   }
 

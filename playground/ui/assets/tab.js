@@ -97,6 +97,9 @@ class Tab {
       for (const message of messages) press.result.messages.push(message);
     } else if (messages.length) {
       const isShown = press.choice === this.results.choices;
+      // Settings that the press itself asked for go into the form, unless that has been changed since.
+      const adopts = isShown && messages[0].isAdopted && !this.form.differences(press.request.form).length;
+      if (adopts) this.form.fill(messages[0].form);
       press.result = this.results.add(press.request.form, messages, { press: press.id, isShown });
       if (isShown) this.reveal();
     }

@@ -43,7 +43,7 @@ class BatchTab(Tab):
         yield from self.loading(values, press)
         scorer, name = LocalScorer(self.service.model(values["model"], values["dtype"])), uploaded(form.file).name
         made = f"<bdi>{html.escape(name)}</bdi> with <code>{html.escape(excerpt(job.template, 70))}</code>"
-        start = {"type": "start", "origin": f"{made} on {html.escape(scorer.info.name)}", "name": name}
+        start = {"type": "start", "origin": f"{made} on {html.escape(scorer.info.label)}", "name": name}
         if request["action"] == "preview":
             yield {"status": "Scoring the first rows…"}
             yield {"messages": [start, {"type": "end", **_first_rows(table, job, scorer)}]}

@@ -54,7 +54,7 @@ class ChoicesTab(Tab):
         model, end = self.service.model(values["model"], values["dtype"]), None if form.end == "none" else form.end
         scores = self.service.choices(model, form.prompt, spellings, prefix, end)
         instead = self._free_answer(model, form.prompt, prefix) if scores.coverage < LOW_COVERAGE else None
-        made = f"<bdi>“{html.escape(excerpt(form.prompt, 70))}”</bdi> on {html.escape(model.info.name)}"
+        made = f"<bdi>“{html.escape(excerpt(form.prompt, 70))}”</bdi> on {html.escape(model.info.label)}"
         data = scores_data(scores) | {"instead": instead, "origin": made}
         yield {"messages": [{"type": "start"}, {"type": "end", **data}]}
 
@@ -69,5 +69,5 @@ class ChoicesTab(Tab):
         scores, form = recording(example), asdict(example.form)
         assert isinstance(scores, Scores)
         end = {"type": "end", **scores_data(scores), "intro": prose(example.notice), "recorded": True}
-        messages = [{"type": "start", "label": example.title, "key": name}, end]
+        messages = [{"type": "start", "label": example.title, "key": name, "isExample": True}, end]
         return {"fill": form, "form": form | picked_for({"name": DEFAULT_MODEL}), "messages": messages}

@@ -55,7 +55,7 @@ def _add_rounds(fields: Fields) -> None:
             add("min_thinking", gr.Number, "Least thinking tokens", min_width=140)
             add("max_thinking", gr.Number, "Most thinking tokens", min_width=140)
         with gr.Row():
-            code("thinking_end", "Text that ends it", placeholder="</think>", min_width=140)
+            code("thinking_end", "Text that ends it", placeholder="the template's", min_width=140)
             code("answer_prefix", "Text before the answer", min_width=140)
 
 
@@ -70,6 +70,7 @@ def _add_folded(fields: Fields) -> None:
         with gr.Row():
             add("max_tokens", gr.Number, "Max tokens", min_width=120)
             code("seed", "Seed", placeholder="random", min_width=120)
-        add("temperature", gr.Slider, "Temperature (0 is greedy)", minimum=0, maximum=2, step=0.05)
-        add("top_p", gr.Slider, "Top-p", minimum=0.05, maximum=1, step=0.05)
+        # A slider's reset button would go back to a restored value, and not to the default.
+        add("temperature", gr.Slider, "Temperature (0 is greedy)", minimum=0, maximum=2, step=0.05, buttons=[])
+        add("top_p", gr.Slider, "Top-p", minimum=0.05, maximum=1, step=0.05, buttons=[])
         add("finish_in_budget", gr.Checkbox, "Finish in budget")

@@ -78,7 +78,7 @@ class GenerateTab(Tab):
         if request["action"] == "budget":
             self.service.policy.check_settings(settings := in_budget(model, trace))
             run = self.service.runs.join(None, lambda: rerun(model, trace, settings))
-            yield from feed.stream(run, model, press, label="in budget", form=_changes(trace, settings))
+            yield from feed.stream(run, model, press, label="in budget", form=_changes(trace, settings), isAdopted=True)
         else:
             step = request["step"]
             run = self.service.runs.join(None, lambda: branch_stream(model, trace, step, request["token"]))
@@ -100,14 +100,15 @@ class GenerateTab(Tab):
         trace = recording(example)
         assert isinstance(trace, Trace)
         made = asdict(example.recorded_with or example.form) | picked_for(trace.model)
-        extra = {"label": example.title, "intro": prose(example.notice), "recorded": True, "key": name}
+        extra = {"label": example.title, "intro": prose(example.notice), "recorded": True}
+        extra |= {"key": name, "isExample": True}
         return {"fill": asdict(example.form), "form": made, "messages": RunFeed(self.service).recorded(trace, **extra)}
 
     def open(self, file: dict[str, Any]) -> Answer:
         trace = Trace.load(path := uploaded(file))
         form, is_exact = form_of(trace.settings)
         caveat = None if is_exact else "The form can't hold all of this run's settings, so Run may give another text."
-        messages = RunFeed(self.service).recorded(trace, label=path.stem[:24], caveat=caveat)
+        messages = RunFeed(self.service).recorded(trace, label=path.stem[:24], caveat=caveat, key=path.parent.name)
         return {"fill": asdict(form), "form": asdict(form) | picked_for(trace.model), "messages": messages}
 
     def linked(self, text: str) -> Answer:

@@ -6,16 +6,19 @@ let shown = null; // { view, read, isEnded } of the run on the stage
 let onStage = null; // with no run there: "preview" or "comparison"
 let latestPreview = { why: "" };
 
-const textOf = (run) => stepsOf(run).reduce((text, step) => text + step.text, "");
+const textOf = (steps) => steps.map((step) => step.text).join("");
+const isOver = (run) => endOf(run) || run.brokeOff;
+const allMessages = (run) => (run.brokeOff ? [...run.messages, brokenEnd(run)] : run.messages);
 
 function brokenEnd(run) {
+  const { prompt, model } = JSON.parse(run.messages[0].saved);
   return {
     type: "end",
     badges: [{ text: "broke off" }],
-    facts: [`${count(stepsOf(run).length)} tokens had arrived`],
+    facts: [`${count(stepsOf(run).length)} tokens had arrived`, `${model.name.split("/").at(-1)}, ${model.dtype}`],
     findings: [],
-    text: textOf(run),
-    prompt: JSON.parse(run.messages[0].saved).prompt,
+    text: textOf(stepsOf(run)),
+    prompt,
   };
 }
 
@@ -30,7 +33,7 @@ const runView = {
   update(run) {
     const end = endOf(run) ?? (run.brokeOff ? brokenEnd(run) : null);
     if (shown.isEnded || (!end && shown.read === run.messages.length)) return;
-    shown.view.read([...run.messages.slice(shown.read), ...(run.brokeOff ? [end] : [])]);
+    shown.view.read(allMessages(run).slice(shown.read));
     Object.assign(shown, { read: run.messages.length, isEnded: Boolean(end) });
     if (end && run.messages[0].saved) addActions(run, shown.view, end);
   },
@@ -39,14 +42,15 @@ const runView = {
     const [{ label, recorded, explains }] = run.messages;
     if (recorded) return label;
     if (explains) return `${endOf(run).badges[0].text} · ${run.form.pasted}`;
-    const text = endOf(run) || run.brokeOff ? textOf(run).trim() : run.form.prompt;
+    const answer = stepsOf(run).filter((step) => step.roundKind === "answer" && step.cause !== "answer_prefix");
+    const text = isOver(run) ? textOf(answer.length ? answer : stepsOf(run)).trim() : run.form.prompt;
     return [label, shortfall(run), text].filter(Boolean).join(" · ");
   },
 
   tools() {
     const { list, current } = tab.results;
-    const others = list.filter((run) => run !== current && endOf(run));
-    if (!current || !endOf(current) || !others.length) return "";
+    const others = list.filter((run) => run !== current && isOver(run));
+    if (!current || !isOver(current) || !others.length) return "";
     const names = ["Compare with…", ...others.map((run) => tab.results.name(run))];
     const onchange = ({ target }) => compare(others[target.selectedIndex - 1], current);
     const options = names.map((name) => el("option", {}, name));
@@ -54,9 +58,9 @@ const runView = {
   },
 };
 
-function takeStage(what) {
+function takeStage(what, afterReload = null) {
   onStage = what;
-  tab.results.show(null);
+  tab.results.show(null, afterReload);
   releaseCharts(tab.results.stage);
   return tab.results.stage;
 }
@@ -67,11 +71,13 @@ function compare(...pair) {
   const first = parting < 0 && left.length !== right.length ? left.length : parting;
   const sides = pair.map(() => el("div.dp-side"));
   const halves = pair.map((run, index) => el("div", {}, el("h3", {}, tab.results.name(run)), sides[index]));
-  takeStage("comparison").replaceChildren(
-    el("p.dp-intro", {}, first < 0 ? "The two runs have the same tokens." : `The two runs part at step ${first}.`),
+  const verdict = first < 0 ? "The two runs have the same tokens. " : `The two runs part at step ${first}. `;
+  const close = button("Close", () => tab.results.show(pair[1]));
+  takeStage("comparison", pair[1]).replaceChildren(
+    el("p.dp-intro", {}, verdict, close),
     el("div.dp-pair.dp-compare", {}, halves),
   );
-  pair.forEach(({ messages: [start, ...rest] }, index) => {
+  pair.map(allMessages).forEach(([start, ...rest], index) => {
     const view = playgroundView.showTrace(sides[index], [{ ...start, intro: null }, ...rest]);
     if (view.steps.length) view.choose(Math.max(0, first));
   });

@@ -14,7 +14,7 @@ def logprobs(logits):
     return torch.tensor(logits).double().log_softmax(-1)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [*KINDS, "xlnet"])
 def test_growing_rewinding_and_forking_give_the_logits_of_a_fresh_pass(kind):
     network, tokenizer = tiny.build(kind)
     context, long = pg.from_transformers(network, tokenizer).context(), list(range(10, 50))

@@ -29,6 +29,10 @@ class TokenDistances:
             mask[ids[np.isin(targets, too_far)]] = False
         return mask
 
+    def finishes_after(self, guide: Guide, data: bytes, tokens_left: int) -> bool:
+        (after := cast(AutomatonGuide, guide).fork()).skip(data)
+        return self.finishes_within(after.position, tokens_left)
+
     def fewest_tokens(self, guide: Guide | None = None) -> int | None:
         if not self.table.can_finish(position := cast(AutomatonGuide, guide).position if guide else 0):
             return None

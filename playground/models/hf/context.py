@@ -1,0 +1,184 @@
+"""One sequence's cache on a transformers model. A KV cache is cropped and shared; a recurrent state is copied."""
+
+import copy
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from transformers.cache_utils import DynamicCache
+
+from playground.arguments import checked
+from playground.models.hf.prefixes import Prefix
+from playground.models.protocol import Logits, TokenTree, check_tokens, shared_length, walk_tree
+
+if TYPE_CHECKING:
+    from playground.models.hf.model import HfModel
+
+# A pass over one token costs about as much as this many tokens of a long pass.
+_TOKENS_PER_STEP = 8
+
+
+@dataclass
+class HfContext:
+    model: "HfModel"
+    tokens: list[int]
+    cache: Any = None
+    private: bool = False
+    is_long: bool = False  # whether the cache was computed past the model's rope switch
+
+    @property
+    def can_rewind(self) -> bool:
+        return self.model.can_rewind
+
+    @checked
+    def logits(self, tokens: list[int], last: int = 1) -> Logits:
+        check_tokens(tokens := list(tokens), last, self.model.vocabulary)
+        if len(tokens) - last < (switch := self.model.reach.rope_switch) < len(tokens):
+            past = len(tokens) - int(switch)
+            return np.concatenate([self.logits(tokens[:-past], last - past), self.logits(tokens, past)])
+        self._set_length(len(tokens))
+        is_first = not self.tokens and not self.private
+        known = self.model.prefixes.exactly(tokens, last) if is_first else None
+        if known and known.logits is not None:
+            self.tokens, self.cache = list(tokens), _cropped(known.cache, len(tokens))
+            return known.logits
+        kept = self._seek(tokens[:-last])
+        if kept and not self.can_rewind and len(tokens) - kept > (stride := self.model.longest_stride):
+            if stride and len(tokens) - kept - last <= len(tokens) // _TOKENS_PER_STEP:
+                return np.concatenate([self._feed([token], 1) for token in tokens[kept:]][-last:])
+            kept = self._seek([])
+        logits = self._feed(tokens[kept:], last)
+        if is_first:
+            self.share(logits)
+        return logits
+
+    def tree_logits(self, before: list[int], tree: TokenTree, nodes: Sequence[int]) -> Logits:
+        reach, lengths = self.model.reach, {node: len(before) + len(tree.ancestry(node)) for node in nodes}
+        sides = [[node for node in nodes if (lengths[node] > reach.rope_switch) == side] for side in (False, True)]
+        if all(sides):
+            rows = {n: row for side in sides for n, row in zip(side, self.tree_logits(before, tree, side), strict=True)}
+            return np.stack([rows[node] for node in nodes])
+        if not self.can_rewind:
+            return self._forking_walk(before, tree, nodes)
+        in_all = len(before) + len(tree.leading_to(nodes)) + len(nodes)
+        if max(lengths.values()) > reach.window or in_all > reach.longest_pass or not self.model.takes_tree_mask:
+            return walk_tree(self, before, tree, nodes)
+        self._set_length(lengths[nodes[0]])
+        return self.masked_pass(before, tree, nodes)
+
+    def _forking_walk(self, before: list[int], tree: TokenTree, nodes: Sequence[int]) -> Logits:
+        """Feed each node once. Where the tree forks, the state is copied."""
+        if before and before != self.tokens:
+            self.logits(before)
+        fed, wanted = sorted({*tree.leading_to(nodes), *nodes}), set(nodes)
+        children = Counter(tree.parents[node] for node in fed)
+        states, run, rows = {-1: self.fork() if before else HfContext(self.model, [], private=True)}, list[int](), []
+        for node in fed:
+            run.append(node)
+            if children[node] == 1:
+                continue
+            children[parent := tree.parents[run[0]]] -= 1
+            states[node] = state = states[parent].fork() if children[parent] else states.pop(parent)
+            count = len(wanted.intersection(run))
+            rows.append(state.logits(state.tokens + [tree.tokens[n] for n in run], max(1, count))[:count])
+            run = []
+            if not children[node]:
+                del states[node]
+        return np.concatenate(rows)
+
+    def masked_pass(self, before: list[int], tree: TokenTree, nodes: Sequence[int]) -> Logits:
+        """Score all the nodes in one pass, in which each sees `before` and its own ancestors and nothing else."""
+        cached = self._seek(before)
+        fed = [*tree.leading_to(nodes), *nodes]
+        column = {node: len(before) + index for index, node in enumerate(fed)}
+        positions = list(range(cached, len(before)))
+        visible = torch.ones(len(positions) + len(fed), len(before) + len(fed), dtype=torch.bool).tril(cached)
+        visible[len(positions) :, len(before) :] = False
+        for node in fed:
+            ancestry = tree.ancestry(node)
+            visible[len(positions), [column[ancestor] for ancestor in ancestry]] = True
+            positions.append(len(before) + len(ancestry) - 1)
+        dtype = self.model.network.dtype
+        mask = torch.zeros(visible.shape, dtype=dtype).masked_fill(~visible, torch.finfo(dtype).min)  # [query, key]
+        tokens = before[cached:] + [tree.tokens[node] for node in fed]
+        logits = self._feed(tokens, len(nodes), attention_mask=mask[None, None], position_ids=torch.tensor([positions]))
+        self.tokens, self.cache = list(before), self.cache and _cropped(self.cache, len(before))
+        return logits
+
+    def fork(self) -> "HfContext":
+        cache = _cropped(self.cache, len(self.tokens)) if self.can_rewind and self.cache else copied(self.cache)
+        return replace(self, tokens=list(self.tokens), cache=cache)
+
+    def share(self, logits: Logits | None = None) -> None:
+        if self.can_rewind and self.cache is not None and self.tokens and not self.private:
+            size = sum(2 * layer.keys.untyped_storage().nbytes() for layer in self.cache.layers if layer.is_initialized)
+            cache = _cropped(self.cache, len(self.tokens))
+            self.model.prefixes.add(Prefix(list(self.tokens), cache, size, logits, self.is_long))
+
+    def _set_length(self, length: int) -> None:
+        """Drop the cache if the next pass lies on the other side of the rope switch."""
+        if (length > self.model.reach.rope_switch) != self.is_long:
+            self.tokens, self.cache, self.is_long = [], None, not self.is_long
+
+    def _seek(self, tokens: list[int]) -> int:
+        """Keep as much of `tokens` as this cache or a shared one holds, and return how much that is."""
+        kept, prefixes = shared_length(self.tokens, tokens) if self.cache is not None else 0, self.model.prefixes
+        if not self.can_rewind:
+            kept = kept if kept == len(self.tokens) else 0
+        elif kept < len(tokens) and not self.private and (found := prefixes.longest(tokens, kept, self.is_long)):
+            self.cache, kept = _cropped(found[0].cache, found[1]), found[1]
+        elif 0 < kept < len(self.tokens):
+            self.cache = _cropped(self.cache, kept)
+        if not kept:
+            # With no config every layer keeps all positions, even under a sliding window, and so can be cropped.
+            self.cache = DynamicCache() if self.can_rewind else None
+        self.tokens = tokens[:kept]
+        return kept
+
+    def _feed(self, tokens: list[int], last: int, **extra: torch.Tensor) -> Logits:
+        cache, self.cache = self.cache, None  # a pass that fails leaves the cache half grown
+        logits, cache = self.model.forward(tokens, cache, last, len(self.tokens), **extra)
+        self.tokens += tokens
+        if cache is not None and (not self.can_rewind or cache.get_seq_length() == len(self.tokens)):
+            self.cache = cache
+        return logits
+
+
+@dataclass
+class PlainContext:
+    """No cache, and a whole pass for each row of logits. It is slow, and exact whatever the architecture."""
+
+    model: "HfModel"
+    can_rewind = False
+
+    @checked
+    def logits(self, tokens: list[int], last: int = 1) -> Logits:
+        check_tokens(tokens := list(tokens), last, self.model.vocabulary)
+        ends = range(len(tokens) - last + 1, len(tokens) + 1)
+        return np.concatenate([self.model.forward(tokens[:end], False, 1)[0] for end in ends])
+
+    def tree_logits(self, before: list[int], tree: TokenTree, nodes: Sequence[int]) -> Logits:
+        return walk_tree(self, before, tree, nodes)
+
+    def fork(self) -> "PlainContext":
+        return self
+
+    def share(self) -> None:
+        """There is nothing to share."""
+
+
+def copied(cache: Any) -> Any:
+    """A recurrent state is changed in place, so a fork needs its own."""
+    with torch.inference_mode():
+        return copy.deepcopy(cache)
+
+
+def _cropped(cache: Any, length: int) -> Any:
+    """A cache of the first positions. It shares their memory, which is safe because growing a layer copies it."""
+    shorter = copy.copy(cache)
+    shorter.layers = [copy.copy(layer) for layer in cache.layers]
+    shorter.crop(length - shorter.get_seq_length())
+    return shorter
