@@ -42,7 +42,9 @@ def wait_for(page, selector):
 def read_stream(address, body):
     """Send a request that the page made, and read every update that the page would get."""
     visitor, url = secrets.token_hex(6), f"{address}gradio_api/queue/"
-    data = json.dumps(json.loads(body) | {"session_hash": visitor}).encode()
+    request = json.loads(body) | {"session_hash": visitor}
+    request["event_data"]["press"] = visitor
+    data = json.dumps(request).encode()
     urlopen(Request(f"{url}join", data, {"Content-Type": "application/json"})).close()
     with urlopen(f"{url}data?session_hash={visitor}") as stream:
         assert b"64 tokens" in next(line for line in stream if b'"process_completed"' in line)
@@ -95,7 +97,7 @@ with served("--model", SMOL) as (address, _, _), opened(address) as page:
         rounds=9,
     )
     page.goto(address)
-    press(page, "Sampling")
+    field(page, "max-tokens").wait_for()  # the form comes back, with this section open
     typing(page, "idle", [2, 3])
     field(page, "max-tokens").fill("1000")
     start_run(page, pattern=LOOSE)

@@ -1,3 +1,5 @@
+import importlib
+import sys
 from unittest import mock
 
 import pytest
@@ -36,6 +38,13 @@ def gpt2():
 @pytest.fixture(scope="session")
 def plain_gpt2():
     return _plain(GPT2)
+
+
+@pytest.fixture
+def outlines():
+    if sys.version_info >= (3, 14):
+        pytest.skip("outlines needs a Python below 3.14")
+    return importlib.import_module("outlines")
 
 
 def _plain(name):

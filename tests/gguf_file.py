@@ -39,16 +39,19 @@ def write_gguf(network, tokenizer, path: Path) -> Path:
 def _add_tokenizer(writer, tokenizer):
     pieces = tokenizer.convert_ids_to_tokens(range(len(tokenizer)))
     added = tokenizer.added_tokens_decoder
-    writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    learned = json.loads(tokenizer.backend_tokenizer.to_str())["model"]
+    kinds = [gguf.TokenType.CONTROL if token in added else gguf.TokenType.NORMAL for token in range(len(pieces))]
+    if learned["byte_fallback"]:
+        writer.add_tokenizer_model("llama")
+        writer.add_token_scores([-float(token) for token in range(len(pieces))])
+        kinds = [gguf.TokenType.BYTE if p.startswith("<0x") else kind for p, kind in zip(pieces, kinds, strict=True)]
+    else:
+        writer.add_tokenizer_model("gpt2")
+        writer.add_tokenizer_pre("smollm")
+        writer.add_token_merges([" ".join(pair) for pair in learned["merges"]])
     writer.add_token_list(pieces)
-    writer.add_token_types(
-        [gguf.TokenType.CONTROL if token in added else gguf.TokenType.NORMAL for token in range(len(pieces))]
-    )
-    writer.add_token_merges(
-        [" ".join(pair) for pair in json.loads(tokenizer.backend_tokenizer.to_str())["model"]["merges"]]
-    )
-    writer.add_bos_token_id(tokenizer.bos_token_id)
+    writer.add_token_types(kinds)
+    writer.add_bos_token_id(tokenizer.bos_token_id or 0)
     writer.add_eos_token_id(tokenizer.eos_token_id)
     writer.add_add_bos_token(False)
     writer.add_chat_template(tokenizer.chat_template)

@@ -1,7 +1,7 @@
 import pickle
+import sys
 from typing import Literal
 
-import outlines
 import pytest
 
 import playground as pg
@@ -13,12 +13,13 @@ from playground.constraints.kinds import as_constraint
     [
         (int, "-12", "1.5"),
         (Literal["a", "ab"], "ab", "b"),
-        (outlines.types.Regex("[1-9]|10"), "10", "0"),
+        ("[1-9]|10", "10", "0"),
         ({"type": "null"}, "null", "1"),
         (dict, "{}", "[]"),
     ],
 )
-def test_a_type_or_term_of_outlines_is_a_constraint(term, good, bad):
+def test_a_type_or_term_of_outlines_is_a_constraint(term, good, bad, outlines):
+    term = outlines.types.Regex(term) if isinstance(term, str) else term
     assert [as_constraint(term).matches(text) for text in (good, bad)] == [True, False]
 
 
@@ -49,3 +50,10 @@ def test_constraints_and_their_errors_can_be_pickled():
     with pytest.raises(pg.ConstraintError) as raised:
         pg.Regex("(")
     assert pickle.loads(pickle.dumps(raised.value)).diagnostics == raised.value.diagnostics
+
+
+def test_without_outlines_a_type_is_refused_with_the_reason_and_a_dict_still_works(monkeypatch):
+    monkeypatch.setitem(sys.modules, "outlines.types", None)
+    with pytest.raises(pg.PlaygroundError, match="need the package outlines"):
+        as_constraint(int)
+    assert as_constraint({"type": "null"}).matches("null")

@@ -2,7 +2,6 @@ import copy
 import re
 
 import numpy as np
-import outlines
 import pytest
 import torch
 
@@ -44,7 +43,7 @@ def test_every_sampled_or_beam_sequence_has_its_rounds(generate, options):
     assert [bool(re.fullmatch(TWO_ROUNDS, text)) for text in texts] == [True] * 4
 
 
-def test_it_works_inside_an_outlines_generator(smol, plain_smol):
+def test_it_works_inside_an_outlines_generator(smol, plain_smol, outlines):
     network, tokenizer = plain_smol
     generator = outlines.Generator(
         outlines.from_transformers(network, copy.deepcopy(tokenizer)),

@@ -3,12 +3,12 @@ import re
 from importlib.util import find_spec
 
 import numpy as np
-import outlines
 import pytest
 
 import playground as pg
 from playground.models.catalogue import LISTED_MODELS
 from playground.models.gguf import loading as gguf_loading
+from tests import families, tiny
 from tests.gguf_file import write_gguf
 from tests.support import PERSON
 
@@ -73,7 +73,7 @@ def test_a_seed_repeats_whatever_ran_in_between(model):
     assert pg.generate(model, QUESTION, max_tokens=24, temperature=1, seed=5) == first
 
 
-def test_outlines_streams_the_but_wait_example_through_the_processor(model):
+def test_outlines_streams_the_but_wait_example_through_the_processor(model, outlines):
     processor = pg.LogitsProcessor(model, pg.Regex(SENTENCE), pg.Continuation(" But wait,", 3))
     generator = outlines.Generator(outlines.from_llamacpp(model.llama), processor=processor)
     for _ in range(2):
@@ -111,3 +111,18 @@ def test_without_the_extra_the_listed_model_says_how_to_install_it(monkeypatch):
     monkeypatch.setattr(gguf_loading, "find_spec", lambda name: None)
     with pytest.raises(pg.PlaygroundError, match=r"pip install .*llama"):
         pg.load(next(name for name in LISTED_MODELS if name.endswith(".gguf")))
+
+
+@pytest.mark.usefixtures("path")
+def test_a_files_own_template_and_first_space_are_treated_as_in_transformers(tmp_path):
+    tokenizer = families.sentencepiece("always open")
+    tokenizer.chat_template = tokenizer.chat_template.replace("in messages", "in messages if m.role != 'system'")
+    original = pg.from_transformers(network := tiny.over(tokenizer), tokenizer)
+    model = pg.load(write_gguf(network, tokenizer, tmp_path / "tiny.gguf"))
+    chat, regex = [{"role": "system", "content": "S"}, {"role": "user", "content": "U"}], pg.Regex("Yes|No")
+    for thinking in (None, pg.Thinking(2, 2)):
+        ours, theirs = (pg.generate(each, chat, regex, thinking=thinking) for each in (model, original))
+        assert (ours.prompt, ours.notes, ours.valid) == (theirs.prompt, theirs.notes, True)
+        assert ("S\n\nU" in ours.prompt, "</think>" in ours.prompt) == (True, not thinking)
+    assert tokenizer.convert_tokens_to_ids("▁Yes") in regex.allowed_tokens(model)
+    assert regex.allowed_tokens(model) == regex.allowed_tokens(original)
