@@ -24,6 +24,7 @@ Update = dict[str, Any]
 Work = Generator[Update, None, None]
 
 _REPEATED = 4
+_ALONE = {"concurrency_limit": 1}
 
 
 class Tab(ABC):
@@ -79,16 +80,21 @@ class Tab(ABC):
             self.on_values(button.click, f"pressed({action!r}, values, {button.elem_id!r})")
         options = {"show_progress_on": place, "trigger_mode": "multiple", **QUEUED}
         # Long work waits in a queue of its own, so however much there is, it takes one turn among the runs.
-        for event, is_long, queue in ((view.work, False, MODEL_QUEUE), (view.longWork, True, {"concurrency_limit": 1})):
-            started = event(partial(self._updates, is_long), None, view, **options, **queue)
-            started.failure(None, js=f"() => {self._script}.failed()")
+        for event, work, queue in ((view.work, self._work, MODEL_QUEUE), (view.longWork, self._long_work, _ALONE)):
+            event(work, None, view, **options, **queue).failure(None, js=f"() => {self._script}.failed()")
 
-    def _updates(self, is_long: bool, event: gr.EventData) -> Iterator[str]:
+    def _work(self, event: gr.EventData) -> Iterator[str]:
+        yield from self._updates(event._data, is_long=False)
+
+    def _long_work(self, event: gr.EventData) -> Iterator[str]:
+        yield from self._updates(event._data, is_long=True)
+
+    def _updates(self, request: Request, is_long: bool) -> Iterator[str]:
         """JSON Lines: a header, then the messages from its `index` on.
 
         The browser may miss an update, so each repeats the last few, and the last one has all.
         """
-        request, lines, starts, last = event._data, list[str](), deque([0], maxlen=_REPEATED), {}
+        lines, starts, last = list[str](), deque([0], maxlen=_REPEATED), {}
         press = self.service.press(request["press"])
         if is_long != (request["action"] in self.long_actions) or not press.begin():
             return
