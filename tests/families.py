@@ -28,7 +28,8 @@ TEMPLATES = {
     "skips system": _NO_SYSTEM + "{{ '<|assistant|>\\n' }}",
     "refuses system": "{% if messages[0].role == 'system' %}{{ raise_exception('No system role') }}{% endif %}"
     + _TURNS,
-    "brackets": "<s>{% for m in messages if m.role == 'user' %}[INST] {{ m.content }} [/INST]{% endfor %}",
+    "brackets": "<s>{% for m in messages if m.role != 'system' %}"
+    "{{ '[INST] ' ~ m.content ~ ' [/INST]' if m.role == 'user' else ' ' ~ m.content }}{% endfor %}",
 }
 _SPECIALS = "<|e|> <|m|> <s> <|end|> <|start|> <|message|> <|text|> <|thought|> [THINK] [/THINK]".split()
 

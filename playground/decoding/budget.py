@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from playground.constraints.guide import Distances
+from playground.constraints.kinds import start_cursor
 from playground.decoding.hooks import Hook
 from playground.decoding.mask import Narrowing, TokenMask
 from playground.decoding.settings import Settings
@@ -31,7 +32,9 @@ class Budget(Hook):
         return mask.narrowed(Narrowing(allowed, reason, is_budget=True))
 
 
-def budgets(settings: Settings, vocabulary: Vocabulary, injection: int) -> tuple[tuple[Budget, ...], int]:
+def budgets(
+    settings: Settings, vocabulary: Vocabulary, injection: int, drops_space: bool
+) -> tuple[tuple[Budget, ...], int]:
     """One for each round of the answer, worked out from the last to the first, and the tokens that all of them need."""
     found, needed = [], 0
     for attempt in range(settings.answer_tries, -1, -1):
@@ -42,6 +45,11 @@ def budgets(settings: Settings, vocabulary: Vocabulary, injection: int) -> tuple
             raise PlaygroundError(f"finish_in_budget needs a state machine, and this constraint has none. {note}")
         if (fewest := distances.fewest_tokens()) is None:
             raise PlaygroundError("No budget is enough: the model's tokens spell no text that this constraint allows.")
+        if drops_space and not attempt and not settings.thinking:  # a word may be one token only with its space
+            first = start_cursor(constraint, vocabulary, drops_space)
+            starts = {first.tokens[token] for token in np.flatnonzero(first.allowed()).tolist()}
+            while fewest > 1 and any(distances.finishes_after(first.guide, data, fewest - 2) for data in starts):
+                fewest -= 1
         found.append(Budget(distances, needed))
         needed += fewest + (injection if attempt else 0)
     return tuple(reversed(found)), needed

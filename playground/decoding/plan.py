@@ -47,7 +47,7 @@ class Plan:
         self.budgets: tuple[Budget, ...] = ()
         needed = 0
         if settings.finish_in_budget:
-            self.budgets, needed = budgets(settings, self.vocabulary, len(self.injection))
+            self.budgets, needed = budgets(settings, self.vocabulary, len(self.injection), self.prompt.drops_space)
         if needed > self.max_tokens:
             raise PlaygroundError(
                 f"The budget is too small to finish: the shortest output takes {needed:,} tokens, and max_tokens "

@@ -54,7 +54,8 @@ def branch_stream(model: Model, trace: Trace, step: int, token: int | str) -> St
 def in_budget(model: Model, trace: Trace) -> Settings:
     """Settings under which a cut-off run finishes, with its branches. They have more tokens only if it needs them."""
     settings = Settings.from_dict(trace.settings)
-    rounds, needed = budgets(settings, model.vocabulary, len((plan := Plan(model, settings)).injection))
+    plan = Plan(model, settings)
+    rounds, needed = budgets(settings, model.vocabulary, len(plan.injection), plan.prompt.drops_space)
     kept = trace.steps[: _last_branch(trace) + 1]
     if answer := [s for s in kept if trace.rounds[s.round].kind == "answer" and s.cause != "answer_prefix"]:
         attempt = sum(round_.kind == "answer" for round_ in trace.rounds[: answer[-1].round])

@@ -52,7 +52,8 @@ class ThinkingRound(OpenRound):
         is_closed = self.texts()[1] or set(plan.marker) <= set(plan.vocabulary.end_ids)
         lead = () if is_closed else plan.marker
         if (thought := plan.prompt.thought) and thought.end.encode() in self.marker:
-            lead = (() if self.texts()[1] else plan.marker) + plan.handover
+            never_began = not sequence.steps and not plan.prompt.is_in_thought
+            lead = (() if self.texts()[1] or never_began else plan.marker) + plan.handover
         elif self.before_probe(sequence):  # the user's own marker doesn't close the template's thought
             lead += plan.thought_end + plan.handover
         return AnswerRound.start(sequence, lead=lead + plan.answer_prefix)
@@ -61,8 +62,7 @@ class ThinkingRound(OpenRound):
         if (thought := (prompt := sequence.plan.prompt).thought) is None:
             return ""
         written = sequence.transcript().text[len(prompt.text) :].removesuffix(self.texts()[1])
-        is_open = (prompt.is_in_thought or thought.begin in written) and thought.end not in written
-        return thought.end + thought.handover if is_open else ""
+        return thought.end + thought.handover if thought.stays_open(prompt.is_in_thought, written) else ""
 
 
 @dataclass

@@ -1,5 +1,7 @@
 """The same constraint and continuation, inside someone else's decoding loop."""
 
+import contextlib
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +15,7 @@ from playground.decoding.mask import only
 from playground.decoding.settings import Continuation, Settings
 from playground.errors import PlaygroundError
 from playground.models.protocol import Model
-from playground.models.reasoning import turn_of
+from playground.models.reasoning import Turn, turn_of
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,9 @@ class LogitsProcessor:
 
     @checked
     def __init__(self, model: Model, constraint: Any, continuation: Continuation | None = None) -> None:
-        self._vocabulary, self._tokenizer = model.vocabulary, model.tokenizer
+        self._vocabulary, self._turn = model.vocabulary, Turn()
+        with contextlib.suppress(PlaygroundError):  # the caller renders the prompt, and may know a way that works
+            self._turn = turn_of(model.tokenizer) if model.tokenizer.has_chat_template else Turn()
         self._settings = Settings("", as_constraint(constraint), continuation=continuation)
         self._injection = tuple(self._vocabulary.spell(continuation.text.encode())) if continuation else ()
         self.reset()
@@ -57,6 +61,7 @@ class LogitsProcessor:
         parents = [self._rows.get(row[:-1].tobytes()) for row in ids]
         rows = [self._after(parent, int(row[-1])) for parent, row in zip(parents, ids, strict=True) if parent]
         if len(rows) < len(ids) or all(row.cursor is None for row in rows):
+            self._warn_of_open_thought(ids[0].tolist())
             rows = [_Row(self._start(0, self._begins_a_text(row.tolist()))) for row in ids]
         decided = [self._decide(row, row_values) for row, row_values in zip(rows, values, strict=True)]
         self._rows = {key: row for key, (row, _) in zip(keys, decided, strict=True)}
@@ -68,14 +73,18 @@ class LogitsProcessor:
     def _start(self, round_: int, drops_space: bool = False) -> Cursor:
         return start_cursor(self._settings.constraint_of(round_), self._vocabulary, drops_space)
 
+    def _ending(self, prompt: list[int]) -> str:
+        return "".join(self._vocabulary.piece(token) for token in prompt[-32:] if token < len(self._vocabulary))
+
+    def _warn_of_open_thought(self, prompt: list[int]) -> None:
+        if self._turn.is_open(self._ending(prompt)):
+            message = f"The prompt stops inside the model's thought. To constrain its answer, add {self._turn.end}."
+            warnings.warn(message, stacklevel=3)
+
     def _begins_a_text(self, prompt: list[int]) -> bool:
         """Whether the prompt ends in a special token, or as the chat template ends a question."""
-        vocabulary = self._vocabulary
-        if not vocabulary.opening or vocabulary.ends_a_text(prompt):
-            return bool(vocabulary.opening)
-        opening = turn_of(self._tokenizer).opening.strip() if self._tokenizer.has_chat_template else ""
-        ending = "".join(vocabulary.piece(token) for token in prompt[-32:] if token < len(vocabulary))
-        return bool(opening) and "".join(ending.split()).endswith("".join(opening.split()))
+        opening, ending = ("".join(text.split()) for text in (self._turn.opening, self._ending(prompt)))
+        return self._vocabulary.ends_a_text(prompt) or (bool(opening) and ending.endswith(opening))
 
     def _after(self, row: _Row, token: int) -> _Row:
         if row.owed:

@@ -90,13 +90,18 @@ def _chat_prompt(tokenizer: Tokenizer, messages: list[Message], prefix: str, thi
     text, notes = tokenizer.render(kept, thinking), (_SYSTEM_MOVED,) * (kept is not messages)
     specials = tokenizer.vocabulary.specials.values()
     is_led = any(prefix.startswith(name) for name in specials)
-    if thinking and turn.end and not turn.is_closed(text):
+    if is_open := turn.is_open(text):
+        prefix = prefix.removeprefix(turn.begin).lstrip("\n") if prefix.startswith(turn.begin) else prefix
+    if thinking and turn.end and not turn.is_closed(text) and turn.end not in prefix:
         # The model opens its own thought, unless that takes a special token, which no mask allows.
-        is_open, must_open = turn.is_open(text), any(name in turn.begin for name in specials)
+        must_open = any(name in turn.begin for name in specials)
         text += turn.begin * (must_open and not is_open and not is_led)
-        return Prompt(text + prefix, (), thought=turn, is_in_thought=is_open or must_open, notes=notes)
-    if turn.is_open(text) and turn.end not in prefix:
+        is_in_thought = turn.stays_open(is_open or must_open, prefix)
+        return Prompt(text + prefix, (), thought=turn, is_in_thought=is_in_thought, notes=notes)
+    if is_open and turn.end not in prefix:
         text += f"\n{turn.end}\n\n" if text.endswith("\n") else turn.end
+    if turn.is_spaced and prefix[:1].strip() and tokenizer.vocabulary.opening:
+        text += " "
     return Prompt(text + turn.lead * (not is_led) + prefix, (), notes=notes)
 
 

@@ -24,6 +24,7 @@ class Turn:
     """The assistant's turn. `opening` is what the template writes after a question.
 
     A thought stands between `begin` and `end`, and `handover` follows it. `lead` starts an answer that has no thought.
+    `is_spaced` says that the template puts a space before an answer.
     """
 
     opening: str = ""
@@ -31,10 +32,16 @@ class Turn:
     end: str = ""
     handover: str = ""
     lead: str = ""
+    is_spaced: bool = False
 
     def is_open(self, text: str) -> bool:
         """Whether a prompt, as the template rendered it, stops inside a thought."""
         return bool(self.opening and self.begin) and text.rstrip().endswith(self.begin.rstrip())
+
+    def stays_open(self, was_open: bool, text: str) -> bool:
+        """Whether a thought is open after more of the assistant's text."""
+        begun, ended = text.rfind(self.begin.rstrip()), text.rfind(self.end)
+        return was_open if begun == ended else begun > ended
 
     def is_closed(self, text: str) -> bool:
         return bool(self.opening and self.end) and text.rstrip().endswith(self.end)
@@ -72,7 +79,7 @@ def _find_turn(tokenizer: Tokenizer) -> Turn:
         earlier = [answer | {"content": f"{begin}{_THOUGHT}{end}{_ANSWER}"}, {"role": "user", "content": "And?"}]
         if _ANSWER in (text := _after_question(tokenizer, earlier)) and _THOUGHT not in text:
             return Turn(off, begin + "\n" * begin.endswith("thought"), end)
-    return Turn(off)
+    return Turn(off, is_spaced=lead == " ")
 
 
 def _after_question(tokenizer: Tokenizer, later: list[Message], thinking: bool = False) -> str:

@@ -61,6 +61,15 @@ def test_the_budget_counts_a_first_token_by_what_it_writes(parts):
         assert (trace.valid, trace.text) == (True, text_of(tokenizer, trace))
 
 
+def test_a_word_that_is_one_token_only_with_its_space_fits_a_budget_of_one(parts):
+    assert pg.generate(parts[0], "Well?", pg.Regex("quick"), 1, finish_in_budget=True).text == "quick"
+
+
+def test_a_prefix_gets_the_space_that_the_template_puts_before_an_answer():
+    model = pg.from_transformers(*families.build("Llama 2"))
+    assert pg.generate(model, "Well?", max_tokens=1, prefix="Yes").prompt.endswith("[/INST] Yes")
+
+
 def test_in_the_middle_of_a_text_a_space_is_text(parts):
     model, _, tokenizer = parts
     for options in ({"chat": False}, {"prefix": "It says"}):

@@ -1,5 +1,6 @@
 """The exact prompt under each trait of a chat template, and what is written when the thinking ends."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -84,6 +85,26 @@ def test_a_prefix_that_already_gets_to_the_answer_is_left_alone_and_a_tag_in_a_q
     assert render_prompt(always_open, "U", None, "Hm.</think>").text == TURN + "<think>\nHm.</think>"
     assert render_prompt(channels, "U", None, FINAL).text == CHANNELS + FINAL
     assert render_prompt(plain, "<think>", None).text == TURN.replace("U", "<think>")
+
+
+def test_a_prefix_neither_opens_nor_closes_the_thought_twice_and_a_probe_closes_one_that_it_opened():
+    def whole(template, prefix, **options):
+        trace = pg.generate(model_with(template), "U", pg.Regex("7"), prefix=prefix, **options)
+        probed = [round_.scores.prompt for round_ in trace.rounds if round_.scores]
+        return [(text.count("<think>"), text.count("</think>")) for text in [trace.prompt + trace.text, *probed]]
+
+    wait, brief = pg.Continuation(tries=0, probe=["a", "b"]), pg.Thinking(2, 2)
+    assert whole("always open", "<think>\n", thinking=brief) == whole("always open", "ok</think>", thinking=brief)
+    assert whole("switch", "<think>\nOkay", thinking=pg.Thinking(2, 2, "DONE"), continuation=wait) == [(1, 1)] * 2
+    assert whole("always open", "<think>\n", thinking=brief) == [(1, 1)]
+    assert whole("switch", "", thinking=pg.Thinking(0, 0)) == [(0, 0)]
+
+
+def test_the_logits_processor_warns_inside_an_open_thought():
+    model = model_with("always open")
+    ids, scores = np.array([model.vocabulary.encode(TURN + "<think>\n")]), np.zeros((1, len(model.vocabulary)))
+    with pytest.warns(UserWarning, match="add </think>"):
+        pg.LogitsProcessor(model, pg.Regex("7"))(ids, scores)
 
 
 def test_a_moved_system_message_is_said_on_each_result():

@@ -36,6 +36,7 @@ from playground.models.vocabulary import Vocabulary
 # llama.cpp sets the whole cache aside at the start, so a model's full context could take gigabytes.
 _LONGEST_CONTEXT = 4096
 _BATCH = 512
+_CHANNEL_MARKS = ("<|start|>", "<|channel|>", "<|message|>", "<|constrain|>", "<|end|>")
 _NOT_TEXT = llama_cpp.LLAMA_TOKEN_ATTR_CONTROL | llama_cpp.LLAMA_TOKEN_ATTR_UNKNOWN | llama_cpp.LLAMA_TOKEN_ATTR_UNUSED
 
 
@@ -64,6 +65,8 @@ class GgufTokenizer:
         if not ends:
             raise PlaygroundError("This model has no end token, so it could never stop.")
         special = {*ends, *(token for token in ids if llama_cpp.llama_vocab_get_attr(vocab, token) & _NOT_TEXT)}
+        # llama.cpp makes text of gpt-oss's channel marks, whatever the file says, so that its own parser sees them.
+        special.update(token for mark in _CHANNEL_MARKS for token in encode(mark) if piece(token) == mark.encode())
         names = {token: piece(token).decode(errors="replace") for token in special}
         tokens = tuple(b"" if token in special else piece(token) for token in ids)
         # llama.cpp drops a text's first space wherever it adds one.

@@ -126,3 +126,15 @@ def test_a_files_own_template_and_first_space_are_treated_as_in_transformers(tmp
         assert ("S\n\nU" in ours.prompt, "</think>" in ours.prompt) == (True, not thinking)
     assert tokenizer.convert_tokens_to_ids("▁Yes") in regex.allowed_tokens(model)
     assert regex.allowed_tokens(model) == regex.allowed_tokens(original)
+
+
+@pytest.mark.usefixtures("path")
+def test_a_file_with_channels_is_led_into_the_final_one(tmp_path):
+    tokenizer = families.byte_level("channels")
+    model = pg.load(write_gguf(tiny.over(tokenizer), tokenizer, tmp_path / "tiny.gguf"))
+    final, trace = (
+        "<|start|>assistant<|channel|>final<|message|>",
+        pg.generate(model, "U", pg.Regex("7"), thinking=pg.Thinking(2, 2, None, "")),
+    )
+    assert pg.choices(model, "U", ["a", "b"]).prompt.endswith(final)
+    assert "".join(step.piece for step in trace.steps if step.cause) == "<|end|>" + final
