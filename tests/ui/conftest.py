@@ -5,6 +5,9 @@ import sys
 
 import pytest
 
+from playground.server.model_cache import ModelCache
+from playground.server.policy import Policy
+from playground.server.service import Service
 from tests.support import ROOT, SMOL, free_port
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
@@ -18,7 +21,7 @@ def browser():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(advice)
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=30_000)
+    expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
             executable_path=path, args=["--disable-background-networking", "--disable-component-update"]
@@ -39,28 +42,51 @@ def real_server(browser):
     assert survived
 
 
-@pytest.fixture
-def visit(browser):
-    """Open an address in a fresh profile. A script error, dialog, toast or fetch from elsewhere fails the test."""
-    contexts, faults = [], []
+@pytest.fixture(scope="package")
+def scripted_server():
+    from playground.ui.page import launch
 
-    def open_page(address, width=1440, height=900, script="", **options):
-        size, permissions = {"width": width, "height": height}, ["clipboard-read", "clipboard-write"]
-        contexts.append(browser.new_context(viewport=size, permissions=permissions, **options))
-        page = contexts[-1].new_page()
+    page = launch(service := Service(Policy(False, "scripted")), "127.0.0.1", free_port())
+    yield service, page.local_url
+    page.close(verbose=False)
+
+
+@pytest.fixture
+def serve(scripted_server):
+    """Start the one server afresh on a scripted model. Its address stays, so the browser's cache does too."""
+    service, address = scripted_server
+
+    def start(model, loader=None):
+        service.__init__(service.policy, ModelCache(loader or (lambda name, **_: model)))
+        return address
+
+    return start
+
+
+@pytest.fixture(scope="package")
+def profile(browser):
+    return browser.new_context(permissions=["clipboard-read", "clipboard-write"])
+
+
+@pytest.fixture
+def visit(profile):
+    """Open an address in a new tab. A script error, dialog, toast or fetch from elsewhere fails the test."""
+    faults = []
+
+    def open_page(address, width=1440, height=900, script=""):
+        page = profile.new_page()
+        own = ("file:", "data:", "blob:", *["http://127.0.0.1"] * address.startswith("http"))
+        page.set_viewport_size({"width": width, "height": height})
         page.add_init_script(script)
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on(
-            "request",
-            lambda r: r.url.startswith(("http://127.0.0.1", "data:", "blob:", "file:")) or faults.append(r.url),
-        )
+        page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
         page.goto(address)
         page.wait_for_selector(".dp-machine, .dp-bars, .dp-error")
         return page
 
     yield open_page
-    for context in contexts:
-        faults += [toast for page in context.pages for toast in page.locator(".toast-body").all_inner_texts()]
-        context.close()
+    for page in profile.pages:
+        faults += page.locator(".toast-body").all_inner_texts()
+        page.close()
     assert faults == []

@@ -127,7 +127,8 @@ def test_a_link_carries_only_what_is_on_screen_and_opens_in_a_tab_that_shows_the
     page.get_by_label("Paste an output").check()
     field(page, "pasted").fill("a customer's text")
     page.get_by_label("Run a model").check()
-    run(page, prompt="1 + 1 & 50%", pattern="ab")
+    run(page, prompt="1 + 1 & 50% é #1", pattern="ab")
+    assert "pg.Regex('ab')" in copied(page, "Copy as Python")
     link = copied(page, "Copy a link")
     carried = json.loads(unquote(link.partition("#form=")[2]))
     assert (carried["pattern"], {"pasted", "schema", "probe", "model"} & set(carried)) == ("ab", set())
@@ -137,11 +138,17 @@ def test_a_link_carries_only_what_is_on_screen_and_opens_in_a_tab_that_shows_the
     expect(field(page, "schema")).to_have_value('{"enum": [1, 2]}')
     expect(field(page, "system")).to_be_visible()
     expect(page.locator(".dp-edge text")).to_have_text(["[12]"])
-    page.goto(link)
-    expect(field(page, "prompt")).to_have_value("1 + 1 & 50%")
-    field(page, "prompt").fill("typed since")
-    page.reload()
-    expect(field(page, "prompt")).to_have_value("typed since")
+    page.goto(address + "#form=%7B%22pro")
+    expect(error(page)).to_contain_text("damaged")
+    page.close()
+
+    other = visit(link)
+    expect(field(other, "prompt")).to_have_value("1 + 1 & 50% é #1")
+    expect(other.locator(".dp-edge text")).to_have_text("ab")
+    expect(view(other).locator(".dp-history")).to_be_hidden()
+    field(other, "prompt").fill("typed since")
+    other.reload()
+    expect(field(other, "prompt")).to_have_value("typed since")
 
 
 def test_a_saved_run_brings_its_form_and_only_the_pickers_model_is_loaded(serve, visit, tmp_path):
@@ -167,6 +174,7 @@ def test_a_saved_run_brings_its_form_and_only_the_pickers_model_is_loaded(serve,
     expect(history(page)).to_have_text(
         ["1 saved · cut off · aa", "2 branch at 0 · cut off · bb", "3 in budget · bbbbbbb"]
     )
+    page.get_by_label("Finish in budget").uncheck()
     run(page, "cut off", schema={"type": "array"})
     expect(summary(page)).to_contain_text("needs a state machine")
 

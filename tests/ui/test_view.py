@@ -12,7 +12,6 @@ from playground.server.service import MODEL_QUEUE
 from playground.ui.examples import EXAMPLES
 from tests.support import DATA, Scripted, saying
 from tests.ui.actions import (
-    copied,
     download,
     error,
     field,
@@ -23,7 +22,6 @@ from tests.ui.actions import (
     start_run,
     summary,
     token,
-    view,
 )
 
 ATTACK = "</script><img src=x onerror=alert(1)>"
@@ -38,7 +36,7 @@ def test_markup_shows_as_text_on_the_page_and_in_the_offline_export(serve, visit
     run(page, prompt=ATTACK, pattern=re.escape(ATTACK))
     expect(page.locator("#below-trial .dp-excerpt")).to_have_text("<img src=x>")
     download(page, "HTML").rename(tmp_path / "run.html")
-    for shown in (page, visit((tmp_path / "run.html").as_uri(), offline=True)):
+    for shown in (page, visit((tmp_path / "run.html").as_uri())):
         token(shown, 0).click()
         for place in (
             token(shown, 0),
@@ -190,18 +188,6 @@ def test_thinking_shows_its_rounds_and_then_the_answer(serve, visit):
     expect(error(page)).to_contain_text("must be a whole number")
 
 
-def test_a_link_carries_the_form_and_the_python_can_be_copied(serve, visit):
-    address = serve(saying([]))
-    page = visit(address)
-    run(page, prompt="50% é #1 & more", pattern="ab")
-    assert "pg.Regex('ab')" in copied(page, "Copy as Python")
-    other = visit(copied(page, "Copy a link"))
-    expect(field(other, "prompt")).to_have_value("50% é #1 & more")
-    expect(other.locator(".dp-edge text")).to_have_text("ab")
-    expect(view(other).locator(".dp-history")).to_be_hidden()
-    expect(error(visit(address + "#form=%7B%22pro"))).to_contain_text("damaged")
-
-
 def test_several_results_share_one_notebook_page(visit, tmp_path):
     model, regex = saying(["a", "b"]), pg.Regex("[ab]{2}")
     results = [
@@ -214,7 +200,7 @@ def test_several_results_share_one_notebook_page(visit, tmp_path):
     (tmp_path / "notebook.html").write_text(
         "<meta charset=utf-8>" + "".join(result._repr_html_() for result in results), "utf-8"
     )
-    page = visit((tmp_path / "notebook.html").as_uri(), offline=True)
+    page = visit((tmp_path / "notebook.html").as_uri())
     token(page, 0).first.click()
     assert page.locator(".dp-token[aria-selected]").all_text_contents() == ["a", "b"]
     expect(page.locator(".dp-machine-svg")).to_have_count(4)
