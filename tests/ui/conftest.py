@@ -24,7 +24,13 @@ def browser():
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
-            executable_path=path, args=["--disable-background-networking", "--disable-component-update"]
+            executable_path=path,
+            args=[
+                "--disable-gpu",
+                "--disable-software-rasterizer",
+                "--disable-background-networking",
+                "--disable-component-update",
+            ],
         )
 
 
