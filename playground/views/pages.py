@@ -18,7 +18,7 @@ from playground.views.feedback import diagnostics_html
 from playground.views.text import for_script, prose, shown
 
 _SCRIPTS = ("dom", "charts", "ribbon", "machine", "inspector", "steps_table", "scores_view", "outcome", "trace_view")
-_STYLES = ("base", "trace", "feedback")
+_STYLES = ("base", "ribbon", "machine", "trace", "scores", "feedback")
 
 
 def _asset(name: str) -> str:
