@@ -104,7 +104,8 @@ class Sequence:
 
     def transcript(self, more: bytes = b"") -> Prompt:
         """The prompt and all that has been written since, with special tokens by name."""
-        tokens, steps = self.plan.vocabulary.tokens, [step for step in self.steps if step.cause or not step.is_end]
+        tokens = self.plan.vocabulary.tokens
+        steps = [step for step in self.steps if not step.is_end or step.cause == "answer_prefix"]
         written = b"".join(tokens[step.token_id] or step.piece.encode() for step in steps)
         return replace(self.plan.prompt.extended((written + more).decode(errors="ignore")), notes=())
 

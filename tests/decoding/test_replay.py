@@ -55,6 +55,12 @@ def test_a_cut_off_branch_is_finished_in_the_fewest_tokens_that_it_needs(thinkin
     assert (finished.text, finished.valid, settings.max_tokens) == (text, True, needed)
 
 
+def test_a_probe_after_a_branch_to_the_end_does_not_read_the_end_token():
+    model, wait = saying(["a", "b"]), pg.Continuation(tries=0, probe=["x", "y"], probe_prefix="=")
+    trace = pg.generate(model, ">", pg.Regex("[ab]+"), continuation=wait)
+    assert pg.branch(model, trace, 1, END).rounds[0].scores.prompt == ">a="
+
+
 def test_another_model_cannot_branch_a_run(smol):
     with pytest.raises(pg.PlaygroundError, match="can't retrace"):
         pg.branch(Scripted(), pg.generate(smol, "A phone number?", PHONE), 2, "1")
