@@ -62,7 +62,9 @@ class LogitsProcessor:
         rows = [self._after(parent, int(row[-1])) for parent, row in zip(parents, ids, strict=True) if parent]
         if len(rows) < len(ids) or all(row.cursor is None for row in rows):
             self._warn_of_open_thought(ids[0].tolist())
-            rows = [_Row(self._start(0, self._begins_a_text(row.tolist()))) for row in ids]
+            begins = [self._begins_a_text(row.tolist()) for row in ids]
+            starts = {drops_space: _Row(self._start(0, drops_space)) for drops_space in set(begins)}
+            rows = [starts[drops_space] for drops_space in begins]
         decided = [self._decide(row, row_values) for row, row_values in zip(rows, values, strict=True)]
         self._rows = {key: row for key, (row, _) in zip(keys, decided, strict=True)}
         blocked = ~np.stack([mask for _, mask in decided]).reshape(scores.shape)
