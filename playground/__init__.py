@@ -1,4 +1,4 @@
-"""See what a regex or JSON schema does to a language model, token by token.
+"""See what a regex, JSON schema or grammar does to a language model, token by token.
 
 The names below are the public API; docs/api.md describes them. Importing this loads neither torch nor gradio.
 """
@@ -6,6 +6,7 @@ The names below are the public API; docs/api.md describes them. Importing this l
 from typing import Any
 
 from playground.arguments import checked
+from playground.constraints.grammar.kind import Grammar
 from playground.constraints.regex.kind import Regex
 from playground.constraints.schema.kind import JsonSchema
 from playground.decoding.generate import generate, stream
@@ -30,6 +31,7 @@ __all__ = [
     "Continuation",
     "Diagnostic",
     "Explanation",
+    "Grammar",
     "JsonSchema",
     "Jsonformer",
     "LogitsProcessor",

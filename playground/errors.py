@@ -10,10 +10,10 @@ Span = tuple[int, int]
 
 @dataclass(frozen=True)
 class Diagnostic:
-    """One finding about a regex or schema.
+    """One finding about a constraint.
 
     `span` holds offsets into the text typed and `pointer` is a JSON pointer into a schema. `fix` replaces the
-    whole text, and `fix_label` says what it does.
+    whole text, and `fix_label` says what it does. `grammar` is another way out: a text to give to `Grammar`.
     """
 
     severity: Severity
@@ -22,6 +22,7 @@ class Diagnostic:
     pointer: str | None = None
     fix: str | None = None
     fix_label: str | None = None
+    grammar: str | None = None
 
     def __str__(self) -> str:
         if self.pointer:
@@ -36,7 +37,7 @@ class PlaygroundError(ValueError):
 
 
 class ConstraintError(PlaygroundError):
-    """A regex or schema that can't be enforced. `diagnostics` holds every problem found, errors first."""
+    """A constraint that can't be enforced. `diagnostics` holds every problem found, errors first."""
 
     def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
         try:

@@ -12,6 +12,9 @@ class Limits:
     regex_depth: int = 100
     schema_bytes: int = 200_000
     schema_depth: int = 64
+    grammar_chars: int = 200_000
+    grammar_rules: int = 1_000
+    grammar_depth: int = 50
     compile_seconds: int = 5
     compile_megabytes: int = 1_000
     states: int = 20_000

@@ -69,6 +69,7 @@ def test_a_wrong_type_raises_nothing_but_a_playground_error_that_names_the_argum
         parameters = inspect.signature(member).parameters
         right = {n: good[n] for n, p in parameters.items() if p.default is p.empty or n == "options"}
         right |= {"Jsonformer": {"model": good["hf_model"]}, "generate": {"max_tokens": 2}}.get(name, {})
+        right |= {"text": 'root ::= "1"'} if name == "Grammar" else {}
         member(**right)
         for argument, value in ((argument, value) for argument in parameters for value in STRANGE):
             try:

@@ -27,7 +27,7 @@ MAY_IMPORT = dict.fromkeys(BASE | BELOW_SCORING, frozenset()) | {
 
 
 def imports_outside_display_hooks(node):
-    if isinstance(node, ast.FunctionDef) and node.name in ("_repr_html_", "to_html"):
+    if isinstance(node, ast.FunctionDef) and node.name in ("_repr_html_", "to_html", "to_svg"):
         return
     if isinstance(node, ast.ImportFrom):
         yield from (f"{node.module}.{alias.name}" for alias in node.names)
@@ -58,7 +58,7 @@ def test_every_package_has_its_place_in_the_order():
 @pytest.mark.parametrize("layer", sorted(set(MAY_IMPORT) - {"constraints"}))
 def test_only_constraints_asks_which_kind_or_engine_it_has(layer):
     asking = re.compile(
-        r"""isinstance\(.*\b(Regex|JsonSchema)\b|[=!]= "(regex|schema|outlines|llguidance)"|\.engine [=!]="""
+        r"""isinstance\(.*\b(Regex|JsonSchema|Grammar)\b|[=!]= "(regex|schema|grammar|outlines|llguidance)"|\.engine [=!]="""
     )
     assert [file.name for file in PACKAGE.glob(f"{layer}/**/*.py") if asking.search(file.read_text("utf-8"))] == []
     assert [name for name in imports_of(layer) if ".engines." in name] == []

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from playground import __version__
 from playground.cli import commands
+from playground.constraints.schema.style import WHITESPACE
 from playground.decoding.settings import DEFAULT_MAX_TOKENS
 from playground.errors import PlaygroundError
 from playground.models.catalogue import DEFAULT_MODEL
@@ -32,7 +33,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    about = "See what a regex or JSON schema does to a language model. With no command, serve the page."
+    about = "See what a regex, JSON schema or grammar does to a language model. With no command, serve the page."
     parser = argparse.ArgumentParser(prog="playground", description=about)
     model_help = f"a Hub id, a folder or a .gguf file (default: {DEFAULT_MODEL})"
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
@@ -60,7 +61,7 @@ def _parser() -> argparse.ArgumentParser:
     choices = add(commands.choices, "give the probability of each option")
     choices.add_argument("prompt")
     _options_arguments(choices, required=True)
-    check = add(commands.check, "find the problems in a regex or schema, with no model", uses_model=False)
+    check = add(commands.check, "find the problems in a regex, schema or grammar, with no model", uses_model=False)
     check.add_argument("pattern", nargs="?", help="a regex")
     _constraint_arguments(check)
     check.add_argument("--text", help="a string to test; the exit status is 1 if it doesn't match")
@@ -78,7 +79,14 @@ def _constraint_arguments(parser: argparse.ArgumentParser) -> None:
     either = parser.add_mutually_exclusive_group()
     either.add_argument("--regex", help="a pattern in Python's re")
     either.add_argument("--schema", help="a JSON schema: a file, or its text")
-    parser.add_argument("--strict", action="store_true", help="write every listed property and no other")
+    either.add_argument("--grammar", help="a grammar in GBNF or Lark: a file, or its text")
+    flag = parser.add_argument_group("with --schema").add_argument
+    flag("--strict", action="store_true", help="write every listed property and no other")
+    flag("--whitespace", choices=list(WHITESPACE), default="space", help="between parts (default: at most one space)")
+    flag("--any-order", action="store_true", help="let keys come in any order")
+    flag(
+        "--extra-keys", action=argparse.BooleanOptionalAction, help="write unlisted keys where the schema permits them"
+    )
 
 
 def _options_arguments(parser: argparse.ArgumentParser, required: bool) -> None:

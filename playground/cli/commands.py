@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import sys
 from argparse import Namespace
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from typing import Any
 from tqdm import tqdm
 
 from playground.constraints.constraint import Constraint
+from playground.constraints.grammar.kind import Grammar
 from playground.constraints.regex.kind import Regex
 from playground.constraints.schema.kind import JsonSchema
 from playground.decoding.driver import Stream
@@ -72,12 +74,12 @@ def choices(options: Namespace) -> int:
 
 
 def check(options: Namespace) -> int:
-    if [options.pattern, options.regex, options.schema].count(None) != 2:
-        raise PlaygroundError("Give one thing to check: a pattern, or --schema.")
+    if [options.pattern, options.regex, options.schema, options.grammar].count(None) != 3:
+        raise PlaygroundError("Give one thing to check: a pattern, --schema or --grammar.")
     options.regex = options.regex if options.pattern is None else options.pattern
-    source = options.regex if options.schema is None else _schema_text(options)
+    source = _source(options)
     try:
-        constraint = Regex(source) if options.schema is None else JsonSchema(source, options.strict)
+        constraint = _compiled(source, options)
     except ConstraintError as error:
         if options.json:
             raise
@@ -90,7 +92,7 @@ def check(options: Namespace) -> int:
     if data["matches"]:
         lines.append("The text matches.")
     elif options.text is not None:
-        lines.append(f"The text doesn't match. {mismatch(constraint.read(options.text), options.text)}")
+        lines.append(f"The text doesn't match. {mismatch(constraint, constraint.read(options.text), options.text)}")
     print(json.dumps(data) if options.json else "\n".join(lines))
     return int(data["matches"] is False)
 
@@ -131,9 +133,23 @@ def print_error(error: PlaygroundError, as_json: bool) -> None:
 
 
 def _constraint(options: Namespace) -> Constraint | None:
+    is_given = [options.regex, options.schema, options.grammar].count(None) < 3
+    return _compiled(_source(options), options) if is_given else None
+
+
+def _source(options: Namespace) -> str:
+    if options.grammar is None:
+        return str(options.regex) if options.schema is None else _schema_text(options)
+    if not re.search(r":(?![\\/])|[\"\n]", options.grammar) and not os.path.exists(options.grammar):
+        raise PlaygroundError(f"There is no grammar file {options.grammar}.")
+    return _text_or_file(options.grammar, options.encoding)
+
+
+def _compiled(source: str, options: Namespace) -> Constraint:
     if options.schema is not None:
-        return JsonSchema(_schema_text(options), options.strict)
-    return None if options.regex is None else Regex(options.regex)
+        layout = {name: getattr(options, name) for name in ("whitespace", "any_order", "extra_keys")}
+        return JsonSchema(source, options.strict, **layout)
+    return Regex(source) if options.grammar is None else Grammar(source)
 
 
 def _spellings(given: list[str]) -> Spellings:

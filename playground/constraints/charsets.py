@@ -14,6 +14,8 @@ import numpy as np
 CharSet = tuple[tuple[int, int], ...]
 
 EVERYTHING: CharSet = ((0, 0xD7FF), (0xE000, sys.maxunicode))
+_SHORTHANDS = (r"\d", r"\s", r"\w")
+_CODE = re.compile(r"u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}")
 _ESCAPES = {"\n": r"\n", "\r": r"\r", "\t": r"\t", "\f": r"\f", "\v": r"\v"}
 
 
@@ -54,10 +56,21 @@ def count(chars: CharSet) -> int:
 def matched_by(atom: str, flags: int = 0) -> CharSet:
     """The characters that a one-character pattern matches. `re` itself is asked, so the meaning is Python's."""
     with warnings.catch_warnings(action="ignore"):
-        # Searching for the atom itself skips what doesn't match far faster than searching for its runs.
         runs, first = re.compile(f"(?:{atom})+", flags), re.compile(atom, flags)
     if not flags & re.IGNORECASE and (literal := re.fullmatch(r"\\([^0-9A-Za-z])|([^.])", atom, re.DOTALL)):
         return of(literal[1] or literal[2])
+    if flags & re.IGNORECASE or r"\N" in atom or atom in _SHORTHANDS:
+        return found_by(first, runs)
+    # Whether a character matches can change only at one that the atom names, or where a shorthand's range ends.
+    named = {*range(0x200), *map(ord, atom), *(int(code[1:], 16) for code in _CODE.findall(atom))}
+    named |= {point for name in _SHORTHANDS if name in atom.lower() for span in matched_by(name, 0) for point in span}
+    starts = sorted(point for point in named | {point + 1 for point in named} if point <= sys.maxunicode)
+    spans = zip(starts, [*(start - 1 for start in starts[1:]), sys.maxunicode], strict=True)
+    return from_ranges(span for span in spans if first.match(chr(span[0])))
+
+
+def found_by(first: re.Pattern[str], runs: re.Pattern[str]) -> CharSet:
+    """Try every character. Searching for one skips what doesn't match far faster than searching for runs of them."""
     ranges, position, text = [], 0, _every_character()
     while (found := first.search(text, position)) and (run := runs.match(text, found.start())):
         ranges.append((run.start(), run.end() - 1))

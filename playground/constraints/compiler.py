@@ -6,9 +6,11 @@ from typing import Any
 
 from playground.constraints.engines.automaton.engine import AutomatonEngine
 from playground.constraints.engines.engine import Engine
-from playground.constraints.engines.llguidance import LlguidanceEngine
+from playground.constraints.engines.llguidance.engine import LlguidanceEngine
 from playground.constraints.isolation import WorkerLost, isolated
-from playground.constraints.language import Source, Unsuitable
+from playground.constraints.language import NeedsStack, Source, Unsuitable
+from playground.constraints.rules.rules import Rules
+from playground.constraints.rules.saved import rules_to_dict
 from playground.errors import ConstraintError, Diagnostic, PlaygroundError
 from playground.limits import Limits, setting_name
 
@@ -22,6 +24,7 @@ class Compiled:
     note: str
     diagnostics: tuple[Diagnostic, ...]
     details: Any
+    rules: dict[str, Any]  # in their saved form, which is flat, so that it crosses from the worker at any depth
 
 
 def compile_source(source: Source, engine: str, limits: Limits) -> Compiled:
@@ -73,4 +76,6 @@ def _compile(source: Source, engines: tuple[type[Engine], ...], limits: Limits) 
 def _build(source: Source, engine: type[Engine], passed_over: str, limits: Limits) -> Compiled:
     language = source.language(limits)
     compiled = engine.compile(language, limits)
-    return Compiled(compiled, compiled.note(passed_over), language.diagnostics, language.details)
+    form = language.form
+    rules = language.rules or (form.rules if isinstance(form, NeedsStack) else Rules({"root": form}))
+    return Compiled(compiled, compiled.note(passed_over), language.diagnostics, language.details, rules_to_dict(rules))

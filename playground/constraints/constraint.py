@@ -16,6 +16,8 @@ from playground.constraints.cursor import Cursor
 from playground.constraints.guide import Distances, Guide, Model, Reading, Tokens
 from playground.constraints.isolation import isolated
 from playground.constraints.language import Source
+from playground.constraints.rules.rules import Rules
+from playground.constraints.rules.saved import rules_from_dict
 from playground.errors import Diagnostic, PlaygroundError, Span, by_severity
 from playground.limits import current_limits, past_limit
 
@@ -42,10 +44,11 @@ class Constraint(ABC):
 
     kind: ClassVar[str]  # its name in a saved run
     noun: ClassVar[str]  # its name in a message
-    arguments: ClassVar[tuple[str, ...]] = ()  # the attributes, besides the text and engine, that are saved
+    arguments: ClassVar[dict[str, Any]] = {}  # the attributes that are saved with the text, and their defaults
     cursor_type: ClassVar[type[Cursor]] = Cursor
     writes_json: ClassVar[bool] = False
-    subset_note: ClassVar[str] = ""  # which valid texts decoding never writes, if there are any
+    opens_on_rules: ClassVar[bool] = False  # whether its rules are drawn first even when it has a small machine
+    subset_note: str = ""  # which valid texts decoding never writes, if there are any
     fields: "FieldMap | None" = None
 
     def __init__(self, source: Source, engine: str) -> None:
@@ -53,6 +56,9 @@ class Constraint(ABC):
         self._compiled = compiled = compile_source(source, engine, self._limits)
         self.source, self.automaton = source.text, compiled.engine.automaton
         self.engine, self.engine_note = compiled.engine.name, compiled.note
+        self.saved_rules = compiled.rules
+        self.rules: tuple[str, ...] = tuple(name for name, _ in compiled.rules["rules"])
+        """The names of its rules. The first is where a text starts."""
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.source!r})"
@@ -65,6 +71,12 @@ class Constraint(ABC):
 
         return constraint_fragment(self)
 
+    def to_svg(self) -> str:
+        """Its state machine, or its rules if it has no machine that is small enough to read."""
+        from playground.views.pictures import constraint_svg
+
+        return constraint_svg(self)
+
     def to_dict(self) -> dict[str, Any]:
         """What it takes to compile this constraint again."""
         given = {name: getattr(self, name) for name in self.arguments}
@@ -73,6 +85,12 @@ class Constraint(ABC):
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:
         return cls(data["source"], engine=data["engine"], **{n: data[n] for n in cls.arguments if n in data})
+
+    @cached_property
+    def calling_rules(self) -> Rules | None:
+        """Its rules, unless there is only one and it calls nothing, so that the stack never changes."""
+        rules = rules_from_dict(self.saved_rules)
+        return rules if rules.callees[rules.start] else None
 
     @cached_property
     def diagnostics(self) -> tuple[Diagnostic, ...]:

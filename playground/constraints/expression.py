@@ -1,11 +1,12 @@
-"""The tree that a regex or a schema becomes before an engine sees it.
+"""The tree that a constraint becomes before an engine sees it.
 
-It says only which strings match: groups, laziness, flags and escapes are gone.
+It says only which strings match: groups, flags and escapes are gone.
 """
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from math import inf
 from typing import Literal
 
@@ -30,6 +31,8 @@ class Expression:
                 return sum(i.width[0] for i in items), sum(i.width[1] for i in items)
             case Choice(branches) if branches:
                 return min(b.width[0] for b in branches), max(b.width[1] for b in branches)
+            case Box() | Intersection():
+                return self.children[0].width
             case Repeat(item, least, most) if most != 0 and item.width[1] > 0:
                 return least * float(item.width[0]), inf if most is None else most * float(item.width[1])
         return 0, 0
@@ -45,7 +48,8 @@ class Expression:
         inner = [child.longest_path for child in self.children]
         if isinstance(self, Repeat):
             return inner[0] * max(self.least, self.most or 1)
-        return max(inner, default=0) if isinstance(self, Choice) else sum(inner) + isinstance(self, Chars)
+        is_parallel = isinstance(self, Choice | Intersection)
+        return max(inner, default=0) if is_parallel else sum(inner) + isinstance(self, Chars)
 
     def walk(self) -> Iterator["Expression"]:
         """Each distinct node once, in reading order."""
@@ -88,6 +92,7 @@ class Repeat(Expression):
     item: Expression
     least: int
     most: int | None
+    is_lazy: bool = False  # it changes no whole match, but a terminal in a grammar then ends as soon as it can
 
     @property
     def children(self) -> tuple[Expression, ...]:
@@ -102,6 +107,43 @@ class Look(Expression):
     ahead: bool
     positive: bool
     span: Span = (0, 0)
+
+    @property
+    def children(self) -> tuple[Expression, ...]:
+        return (self.body,)
+
+
+@dataclass(frozen=True, eq=False)
+class Intersection(Expression):
+    """The texts that match all of `required` and none of `forbidden`. No match of one part may start with a shorter
+    match of any part, which holds for JSON strings with their quotes."""
+
+    required: tuple[Expression, ...]
+    forbidden: tuple[Expression, ...] = ()
+
+    @property
+    def children(self) -> tuple[Expression, ...]:
+        return self.required + self.forbidden
+
+
+@dataclass(frozen=True, eq=False)
+class Call(Expression):
+    """Whatever another rule matches."""
+
+    rule: str
+
+
+@dataclass(frozen=True, eq=False)
+class Box(Expression):
+    """A terminal: a part with no calls in it, drawn as one box. With no label it is white space, and isn't drawn.
+
+    If `schema` is given, that JSON Schema of a number or string says what matches, and `body` matches a little more.
+    """
+
+    body: Expression
+    label: str
+    is_literal: bool = False
+    schema: str | None = None
 
     @property
     def children(self) -> tuple[Expression, ...]:
@@ -139,12 +181,12 @@ def choice(branches: Iterable[Expression]) -> Expression:
     return live[0] if len(live) == 1 else Choice(tuple(live)) if live else NOTHING
 
 
-def repeat(item: Expression, least: int = 0, most: int | None = None) -> Expression:
+def repeat(item: Expression, least: int = 0, most: int | None = None, is_lazy: bool = False) -> Expression:
     if most is not None and least > most:
         return NOTHING
     if item is NOTHING:
         return NOTHING if least else EMPTY
-    return EMPTY if most == 0 or item is EMPTY else Repeat(item, least, most)
+    return EMPTY if most == 0 or item is EMPTY else Repeat(item, least, most, is_lazy)
 
 
 def optional(item: Expression) -> Expression:
@@ -155,15 +197,32 @@ def literal(text: str) -> Expression:
     return sequence(*(Chars(charsets.of(character)) for character in text))
 
 
+def literal_box(text: str) -> Expression:
+    return Box(literal(text), text, is_literal=True) if text else EMPTY
+
+
+def text_of(expression: Expression) -> str | None:
+    """The text of a literal, or None for anything else."""
+    items = expression.items if isinstance(expression, Sequence) else (expression,)
+    points = [item.chars[0][0] for item in items if isinstance(item, Chars) and charsets.count(item.chars) == 1]
+    return "".join(map(chr, points)) if len(points) == len(items) else None
+
+
+def with_runs_joined(items: Iterable[Expression]) -> list[Expression]:
+    """A sequence's items, with each run of single characters as one literal."""
+    runs = groupby(items, lambda item: isinstance(item, Chars) and charsets.count(item.chars) == 1)
+    return [item for is_text, run in runs for item in ([sequence(*run)] if is_text else run)]
+
+
 def map_atoms(expression: Expression, change: Callable[[Expression], Expression]) -> Expression:
-    """The same expression with each set, anchor and lookaround replaced."""
+    """The same expression with each part replaced that is no sequence, choice or repeat."""
     match expression:
         case Sequence(items):
             return sequence(*(map_atoms(item, change) for item in items))
         case Choice(branches):
             return choice(map_atoms(branch, change) for branch in branches)
         case Repeat(item, least, most):
-            return repeat(map_atoms(item, change), least, most)
+            return repeat(map_atoms(item, change), least, most, expression.is_lazy)
     return change(expression)
 
 

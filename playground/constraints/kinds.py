@@ -10,12 +10,13 @@ from playground.constraints.cursor import Cursor
 from playground.constraints.engines.automaton.automaton import Automaton
 from playground.constraints.engines.automaton.engine import AutomatonEngine
 from playground.constraints.expression import ANY_TEXT
+from playground.constraints.grammar.kind import Grammar
 from playground.constraints.guide import Tokens
 from playground.constraints.regex.kind import Regex
 from playground.constraints.schema.kind import JsonSchema
 from playground.errors import PlaygroundError
 
-KINDS: dict[str, type[Constraint]] = {Regex.kind: Regex, JsonSchema.kind: JsonSchema}
+KINDS: dict[str, type[Constraint]] = {kind.kind: kind for kind in (Regex, JsonSchema, Grammar)}
 
 
 def kind_of(saved: dict[str, Any]) -> type[Constraint]:
@@ -35,12 +36,15 @@ def as_constraint(value: Any) -> Constraint | None:
     if value is dict:
         return JsonSchema({"type": "object"})
     if isinstance(value, str):
-        raise PlaygroundError("A string could be either kind of constraint. Wrap it in Regex(...) or JsonSchema(...).")
+        raise PlaygroundError(
+            "A string could be any kind of constraint. Wrap it in Regex(...), JsonSchema(...) or Grammar(...)."
+        )
     try:
         from outlines.types import dsl
     except ImportError:
         raise PlaygroundError(
-            f"constraint must be a Regex, a JsonSchema, a dict or a Pydantic class, not {reprlib.repr(value)}. "
+            "constraint must be a Regex, a JsonSchema, a Grammar, a dict or a Pydantic class, "
+            f"not {reprlib.repr(value)}. "
             "Other Python types need the package outlines, which needs a Python below 3.14."
         ) from None
     try:
@@ -48,7 +52,7 @@ def as_constraint(value: Any) -> Constraint | None:
         is_schema = isinstance(term, dsl.JsonSchema)
         text = term.schema if is_schema else term.pattern if isinstance(term, dsl.Regex) else dsl.to_regex(term)
     except Exception:  # Outlines inspects whatever it is given, and may raise anything
-        message = f"constraint must be a Regex, a JsonSchema or a Python type, not {reprlib.repr(value)}."
+        message = f"constraint must be a Regex, a JsonSchema, a Grammar or a Python type, not {reprlib.repr(value)}."
         raise PlaygroundError(message) from None
     return JsonSchema(text) if is_schema else Regex(text)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from playground.constraints.expression import Expression
+from playground.constraints.rules.rules import Rules
 from playground.errors import ConstraintError, Diagnostic, Span
 from playground.limits import Limits
 
@@ -19,21 +20,25 @@ class Unsuitable(Exception):
 
 
 @dataclass(frozen=True)
-class Lark:
-    """A grammar in llguidance's dialect of Lark, and why no finite machine will do."""
+class NeedsStack:
+    """Rules that can all end, and why no finite machine will do. `boxes_are_lexemes` promises that a greedy lexer can
+    take each box whole and lose nothing, as it can JSON's tokens."""
 
-    text: str
+    rules: Rules
     why: Unsuitable
+    boxes_are_lexemes: bool = False
 
 
 @dataclass(frozen=True)
 class Language:
-    """`if_empty` makes the error for when no text fits, from the engine's remark. `details` go back to the kind."""
+    """`if_empty` makes the error for when no text fits. `details` go back to the kind. `rules` are what is drawn, if
+    that is more than one rule that holds the expression."""
 
-    form: Expression | Lark
+    form: Expression | NeedsStack
     diagnostics: tuple[Diagnostic, ...]
-    if_empty: Callable[[str], ConstraintError]
+    if_empty: Callable[[], ConstraintError]
     details: Any = None
+    rules: Rules | None = None
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from playground.decoding.plan import Plan
 from playground.decoding.record import trace_of
 from playground.decoding.sequence import Sequence
 from playground.decoding.settings import Settings
+from playground.decoding.stacks import StepStacks
 from playground.errors import PlaygroundError
 from playground.models.protocol import Context, Logits, Model, Request
 from playground.results.trace import Step, Trace
@@ -53,6 +54,7 @@ class Stream(Iterator[Step]):
 
     def __init__(self, driver: Driver) -> None:
         self._driver, self._sequence, self._shown = driver, driver.sequence, 0
+        self._stacks = StepStacks(driver.sequence.plan.constraints)
 
     @classmethod
     def start(cls, model: Model, settings: Settings, context: Context | None = None) -> "Stream":
@@ -63,7 +65,7 @@ class Stream(Iterator[Step]):
             if not self._driver.feed():
                 raise StopIteration
         self._shown += 1
-        return self._sequence.steps[self._shown - 1]
+        return self._stacks.streamed(self._sequence.steps[self._shown - 1])
 
     @property
     def trace(self) -> Trace:

@@ -11,6 +11,7 @@ from playground.decoding.hooks import Pick
 from playground.decoding.mask import TokenMask, only
 from playground.decoding.rounds import OpenRound
 from playground.decoding.sampling import Distribution
+from playground.decoding.stacks import TOO_AMBIGUOUS, StepStacks
 from playground.models.logprobs import top_indices
 from playground.models.protocol import Logits
 from playground.results.trace import Candidate, ConstraintRecord, Kind, Round, Step, Trace
@@ -101,12 +102,15 @@ def trace_of(sequence: "Sequence", step_count: int | None = None, seconds: float
     if reason == "max_tokens" and plan.is_short_of_context:
         length = plan.model.context_length
         notes.append(f"The model's context of {length:,} tokens left room for only {plan.max_tokens:,}.")
+    stacks = StepStacks(plan.constraints)
+    settled = stacks.settled(steps)
+    notes += [TOO_AMBIGUOUS] * stacks.run.gave_up
     return Trace(
         text="".join(step.text for step in steps),
         value=sequence.value if reason == "complete" else None,
         finish_reason=reason,
         valid=reason == "complete" and all(round_.valid for round_ in rounds if round_.kind == "answer"),
-        steps=tuple(steps),
+        steps=settled,
         rounds=tuple(rounds),
         choices={field.pointer: field.scores for field in sequence.round.fields},
         prompt=plan.prompt.text,

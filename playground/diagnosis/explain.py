@@ -28,13 +28,13 @@ _REMEDIES: dict[Verdict, str] = {
 
 @checked
 def explain(text: str, constraint: Any, tokenizer: Any = None) -> Explanation:
-    """The verdict comes from `re` or `jsonschema`, so any white space that JSON allows is fine.
+    """The verdict comes from `re`, `jsonschema` or `lark`, so any white space that JSON allows is fine.
 
     `tokenizer` is a model, a model's name or a transformers tokenizer. With one, each token gets its allowed count.
     """
     check_text("The output", text)
     if (compiled := as_constraint(constraint)) is None:
-        raise PlaygroundError("Give the regex or schema that the output should have met.")
+        raise PlaygroundError("Give the regex, schema or grammar that the output should have met.")
     explanation = _judge(text, compiled)
     if tokenizer is None:
         return explanation

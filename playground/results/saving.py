@@ -26,9 +26,9 @@ def trace_to_dict(trace: Trace) -> dict[str, Any]:
 
 
 def _saved_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Inside a run, scores have no notes of their own."""
-    data = dict(pairs)
-    return {name: value for name, value in pairs if name != "notes"} if "elsewhere" in data else data
+    """Inside a run, scores have no notes of their own. A stack and rules are written only where there are some."""
+    data = {name: value for name, value in pairs if value or name not in ("stack", "rules")}
+    return {name: value for name, value in data.items() if name != "notes"} if "elsewhere" in data else data
 
 
 def scores_to_dict(scores: Scores) -> dict[str, Any]:

@@ -36,6 +36,9 @@ class Step:
     token itself. `cause` says why a token was injected. `constraint` is an index into `Trace.constraints`, `path` holds
     the states that the token crosses, and `pointer` is its place in a JSON document. `budget_masked` counts the tokens
     that were masked only to finish in budget.
+
+    `stack` names the rules that are open after the token, outermost first. If the text so far can be read in several
+    ways, a streamed step shows one of them, and the trace's shows the one that the later text bore out.
     """
 
     token_id: int
@@ -56,6 +59,7 @@ class Step:
     path: tuple[int, ...] = ()
     pointer: str | None = None
     budget_masked: int = 0
+    stack: tuple[str, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)
@@ -70,17 +74,18 @@ class Round:
 
 @dataclass(frozen=True)
 class ConstraintRecord:
-    """Enough to compile a constraint again (`spec`), and to draw it without doing so (`automaton`)."""
+    """Enough to compile a constraint again (`spec`), and to draw it without doing so (`automaton`, `rules`)."""
 
     spec: dict[str, Any]
     engine: str
     note: str
     automaton: dict[str, Any] | None
+    rules: dict[str, Any] | None = None
 
     @classmethod
     def of(cls, constraint: Any) -> "ConstraintRecord":
         automaton = None if constraint.automaton is None else constraint.automaton.to_dict()
-        return cls(constraint.to_dict(), constraint.engine, constraint.engine_note, automaton)
+        return cls(constraint.to_dict(), constraint.engine, constraint.engine_note, automaton, constraint.saved_rules)
 
 
 @dataclass(frozen=True, repr=False)

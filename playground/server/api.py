@@ -7,6 +7,7 @@ from typing import Any
 import gradio as gr
 
 from playground.constraints.constraint import Constraint
+from playground.constraints.grammar.kind import Grammar
 from playground.constraints.regex.kind import Regex
 from playground.constraints.schema.kind import JsonSchema
 from playground.decoding.settings import DEFAULT_MAX_TOKENS, Continuation, Settings
@@ -19,10 +20,12 @@ from playground.views.feedback import check_data, error_data
 Json = dict[str, Any]
 
 
-def _constraint(regex: str | None, schema: str | Json | None, strict: bool) -> Constraint | None:
-    if regex is not None and schema is not None:
-        raise PlaygroundError("Give a regex or a schema, not both.")
-    return Regex(regex) if regex is not None else None if schema is None else JsonSchema(schema, strict)
+def _constraint(regex: str | None, schema: str | Json | None, grammar: str | None, **options: Any) -> Constraint | None:
+    if [regex, schema, grammar].count(None) < 2:
+        raise PlaygroundError("Give a regex or a schema, not both." if grammar is None else "Give only one constraint.")
+    if schema is not None:
+        return JsonSchema(schema, **options)
+    return Regex(regex) if regex is not None else None if grammar is None else Grammar(grammar)
 
 
 def _answering(endpoint: Callable[..., Json]) -> Callable[..., Json]:
@@ -50,10 +53,15 @@ def add_api(service: Service) -> None:
         tries: int = 0,
         finish_in_budget: bool = False,
         model: str = "",
+        grammar: str | None = None,
+        whitespace: str = "space",
+        any_order: bool = False,
+        extra_keys: bool | None = None,
     ) -> Json:
-        """Generate under a regex or a JSON schema. Returns the run in its saved form."""
+        """Generate under a regex, a JSON schema or a grammar. Returns the run in its saved form."""
         rounds, sampling = Continuation(continuation, tries) if tries else None, (max_tokens, temperature, top_p, seed)
-        constraint = _constraint(regex, schema, strict)
+        layout = {"whitespace": whitespace, "any_order": any_order, "extra_keys": extra_keys}
+        constraint = _constraint(regex, schema, grammar, strict=strict, **layout)
         settings = Settings(prompt, constraint, *sampling, continuation=rounds, finish_in_budget=finish_in_budget)
         service.policy.check_settings(settings)
         with service.run(service.model(model), settings) as run:
@@ -68,11 +76,19 @@ def add_api(service: Service) -> None:
         return scores_to_dict(service.choices(service.model(model), prompt, spellings, prefix, end))
 
     def check(
-        regex: str | None = None, schema: str | Json | None = None, strict: bool = False, text: str | None = None
+        regex: str | None = None,
+        schema: str | Json | None = None,
+        strict: bool = False,
+        text: str | None = None,
+        grammar: str | None = None,
+        whitespace: str = "space",
+        any_order: bool = False,
+        extra_keys: bool | None = None,
     ) -> Json:
-        """Diagnostics for a regex or a JSON schema, and whether `text` matches it. Needs no model."""
-        if (constraint := _constraint(regex, schema, strict)) is None:
-            raise PlaygroundError("Give a regex or a schema to check.")
+        """Diagnostics for a regex, a JSON schema or a grammar, and whether `text` matches it. Needs no model."""
+        layout = {"whitespace": whitespace, "any_order": any_order, "extra_keys": extra_keys}
+        if (constraint := _constraint(regex, schema, grammar, strict=strict, **layout)) is None:
+            raise PlaygroundError("Give a regex, a schema or a grammar to check.")
         return check_data(constraint, text)
 
     gr.api(_answering(generate), api_name="generate", **MODEL_QUEUE)

@@ -38,7 +38,11 @@ _JUDGE_SCHEMA = """{
     "stars": {"type": "p_integer", "minimum": 1, "maximum": 5}
   }
 }"""
-_NESTED = Form(prompt="Write a nested JSON object on one line.", pattern=r"\{(?:[^{}\n\r]|(?R))*\}", max_tokens=64)
+_NESTED = Form(
+    prompt="Write the path a.b.c.d.e = 1 as nested JSON objects on one line.",
+    pattern=r"\{(?:[^{}\n\r]|(?R))*\}",
+    max_tokens=64,
+)
 
 EXAMPLES = (
     Example(
@@ -61,6 +65,16 @@ EXAMPLES = (
         "The allowed set jumps from a handful of tokens to over 48,000 inside the name. The keys are forced; the "
         "values are the model's own.",
         Form(prompt="Maya Chen is 21 and studies biology. Describe her.", kind="JSON schema"),
+    ),
+    Example(
+        "grammar",
+        "Grammar",
+        "Press Play and watch the stack. Inside the brackets `sum` has called itself, and the `)` is allowed only once "
+        "that inner sum has two terms.",
+        Form(
+            prompt="Write an arithmetic expression with nested brackets. Reply with the expression only.",
+            kind="Grammar",
+        ),
     ),
     Example(
         "judge",
@@ -97,10 +111,10 @@ EXAMPLES = (
     Example(
         "recursion",
         "Recursion (?R)",
-        "No state machine can count brackets without limit, so the pattern is refused. This run used its fix, unrolled "
-        "to depth 3: each open brace moves one state deeper.",
+        "No state machine can count brackets without limit, so the pattern is refused. This run used its second "
+        "fix, a grammar. Press Play: the stack grows by a rule at each `{`, and shrinks at each `}`.",
         _NESTED,
-        replace(_NESTED, pattern=r"\{(?:[^{}\n\r]|(?:\{(?:[^{}\n\r]|(?:\{(?:[^{}\n\r])*\}))*\}))*\}"),
+        replace(_NESTED, kind="Grammar", grammar=r'''start: "{" (/[^{}\n\r]/ | start)* "}"'''),
     ),
 )
 

@@ -82,9 +82,13 @@ class Diagram:
         edge = self.edges[place.edges[0]]
         return edge.label[: sum(move not in edge.spaces for move in place.moves)] if edge.is_literal else ""
 
+    @property
+    def is_drawn_whole(self) -> bool:
+        return len(self.nodes) <= WHOLE_UP_TO and len(self.edges) <= _MOST_EDGES
+
     def around(self, node: int, edges: list[int]) -> tuple[set[int], list[int]]:
         """The nodes and edges to draw: all of a small diagram, or else these edges and what lies just ahead."""
-        if len(self.nodes) <= WHOLE_UP_TO and len(self.edges) <= _MOST_EDGES:
+        if self.is_drawn_whole:
             return self.nodes, list(range(len(self.edges)))
         nodes = list(
             dict.fromkeys([node, *(end for n in edges for end in (self.edges[n].source, self.edges[n].target))])

@@ -55,7 +55,7 @@ def _named(values: dict[str, Any], *names: str) -> str:
 def _constraint(spec: dict[str, Any] | None) -> str:
     if not spec:
         return "None"
-    switches = [name for name in kind_of(spec).arguments if spec.get(name)]
+    switches = [name for name, default in kind_of(spec).arguments.items() if spec.get(name, default) != default]
     if spec["engine"] != "auto":
         switches.append("engine")
     arguments = ", ".join(filter(None, [repr(spec["source"]), _named(spec, *switches)]))

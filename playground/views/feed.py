@@ -6,17 +6,20 @@ The page sends them as they happen. A saved page and a notebook send them all at
 import html
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 from playground.constraints.kinds import kind_of
+from playground.constraints.rules.rounds import RunStacks
+from playground.constraints.rules.stack import Stack
 from playground.results.explanation import Explanation
 from playground.results.findings import findings, scores_notes
 from playground.results.scores import Scores
 from playground.results.trace import ConstraintRecord, Step, Trace
 from playground.views import charts
 from playground.views.diagram import Diagram, Place
-from playground.views.machine_svg import graphviz_problem, machine_svg
+from playground.views.machine_svg import machine_svg
+from playground.views.pictures import Pictures, stack_data
 from playground.views.text import excerpt, prose
 from playground.views.tree_svg import MOST_OPTIONS, tree_svg
 
@@ -27,18 +30,21 @@ _ENDINGS = {"complete": "complete", "max_tokens": "cut off", "dead_end": "dead e
 
 
 class Feed:
-    def __init__(self, constraints: Sequence[ConstraintRecord]) -> None:
-        if problem := graphviz_problem():
-            constraints = [replace(c, automaton=None, note=f"{c.note} {problem}") for c in constraints]
-        self.constraints = constraints
-        self.diagrams = [
-            Diagram(c.automaton, kind_of(c.spec).writes_json) if c.automaton else None for c in constraints
-        ]
+    def __init__(self, constraints: Sequence[ConstraintRecord], skips: str = "") -> None:
+        """`skips` are characters that the text may hold where its rules have no place for them."""
+        self.constraints, self.pictures = constraints, list(map(Pictures, constraints))
+        self.diagrams = [pictures.diagram for pictures in self.pictures]
+        self._stacks = RunStacks([pictures.rules for pictures in self.pictures], skips)
+        self._sent: list[Stack] = []
         self._drawings: list[tuple[int, set[int], set[int]]] = []  # constraint, nodes, edges
         self._place = Place()
 
     def start(self, **extra: Any) -> Iterator[Message]:
-        listed = [{"spec": c.spec, "note": prose(c.note), "hasMachine": bool(c.automaton)} for c in self.constraints]
+        listed = [
+            {"spec": record.spec, "note": prose(drawn.note), "hasMachine": bool(drawn.diagram)}
+            | {"rules": drawn.rules_data(), "opensOnRules": drawn.opens_on_rules}
+            for record, drawn in zip(self.constraints, self.pictures, strict=True)
+        ]
         is_json = any(kind_of(c.spec).writes_json for c in self.constraints)
         yield {"type": "start", "constraints": listed, "isJson": is_json, "figure": charts.allowed_figure(), **extra}
         if self.diagrams and (diagram := self.diagrams[0]):
@@ -63,12 +69,20 @@ class Feed:
                 yield self._draw(constraint, diagram, edges)
             places = [_place_data(diagram, place) for place in (before, self._place)]
             step = step | {"drawing": number, "edges": edges, "places": places}
-        yield {"type": "step", **step}
+        self._stacks.read(step["round"], constraint, step["text"])
+        self._sent.append(stack := self._stacks.latest())
+        yield {"type": "step", **step, **(stack_data(stack) if stack.frames else {})}
+
+    def settled(self) -> list[Message]:
+        """The stacks that differ from those sent, now that the whole text is known."""
+        pairs = enumerate(zip(self._sent, self._stacks.stacks(), strict=True))
+        changed = [[index, stack_data(stack)] for index, (sent, stack) in pairs if stack != sent]
+        return [{"type": "stacks", "stacks": changed}] if changed else []
 
     def _draw(self, constraint: int, diagram: Diagram, lit: list[int]) -> Message:
         nodes, edges = diagram.around(self._place.node, lit)
         self._drawings.append((constraint, nodes, set(edges)))
-        caption = self.constraints[constraint].note
+        caption = self.pictures[constraint].note
         if len(nodes) < len(diagram.nodes) or len(edges) < len(diagram.edges):
             hidden = len(diagram.nodes) - len(nodes)
             caption += f" Only this step's neighbourhood is drawn: {hidden:,} more nodes are hidden."
@@ -163,11 +177,12 @@ def trace_messages(trace: Trace, **extra: Any) -> list[Message]:
     feed = Feed(trace.constraints)
     start = list(feed.start(origin=origin(trace.settings.get("prompt", trace.prompt), trace.constraints), **extra))
     steps = [message for step in trace.steps for message in feed.step(step, trace.rounds[step.round].kind)]
-    return [*start, *steps, end_message(trace)]
+    return [*start, *steps, *feed.settled(), end_message(trace)]
 
 
 def explanation_messages(explanation: Explanation, **extra: Any) -> list[Message]:
-    feed, offset, blamed = Feed([explanation.constraint]), 0, None
+    is_json = kind_of(explanation.constraint.spec).writes_json
+    feed, offset, blamed = Feed([explanation.constraint], skips=" \t\r\n" * is_json), 0, None
     messages = list(feed.start(explains=True, origin=origin(None, feed.constraints), **extra))
     for index, token in enumerate(explanation.tokens):
         kind = "blocked" if token.reason else "unchecked" if token.allowed is None else "pasted"
@@ -183,4 +198,4 @@ def explanation_messages(explanation: Explanation, **extra: Any) -> list[Message
         "findings": [{"html": prose(explanation.message), "step": blamed}, *remedy],
         "pasted": [explanation.text[:position], explanation.text[position:]],
     }
-    return [*messages, {"type": "end", "select": blamed, **end}]
+    return [*messages, *feed.settled(), {"type": "end", "select": blamed, **end}]

@@ -23,6 +23,7 @@ def check_data(constraint: Constraint, text: str | None) -> dict[str, Any]:
         "engine": constraint.engine,
         "note": constraint.engine_note,
         "states": constraint.automaton and len(constraint.automaton),
+        "rules": list(constraint.rules),
         "diagnostics": [asdict(diagnostic) for diagnostic in constraint.diagnostics],
         "samples": constraint.samples(),
         "matches": None if text is None else constraint.matches(text),
@@ -56,6 +57,10 @@ def _diagnostic(source: str, diagnostic: Diagnostic, with_fixes: bool) -> str:
         label = html.escape(diagnostic.fix_label or "Fix it")
         replacement = html.escape(json.dumps(diagnostic.fix))
         fix = f' <button type="button" class="dp-button" data-fix="{replacement}">{label}</button>'
+    if with_fixes and diagnostic.grammar is not None:
+        label = "Switch to Grammar" if diagnostic.grammar == source else "Use a grammar, to any depth"
+        grammar = html.escape(json.dumps(diagnostic.grammar))
+        fix += f' <button type="button" class="dp-button" data-grammar="{grammar}">{label}</button>'
     return (
         f'<div class="dp-diagnostic dp-{diagnostic.severity}">{excerpt}'
         f"<p><b>{diagnostic.severity.title()}</b>{pointer} {prose(diagnostic.message)}{fix}</p></div>"
@@ -81,7 +86,7 @@ def samples_html(constraint: Constraint) -> str:
 
 
 def trial_html(constraint: Constraint, text: str) -> str:
-    """Where a test string leaves the machine."""
+    """Where a test string goes wrong."""
     try:
         reading = constraint.read(text)
     except PlaygroundError as error:
@@ -89,14 +94,15 @@ def trial_html(constraint: Constraint, text: str) -> str:
     if reading.accepted == len(text) and reading.complete:
         return '<div class="dp-diagnostic dp-match"><p><b>✓ It matches.</b></p></div>'
     excerpt = _excerpt(text, (reading.accepted, reading.accepted + 1))
-    message = prose(mismatch(reading, text) + _aside(constraint, text))
+    message = prose(mismatch(constraint, reading, text) + _aside(constraint, text))
     return f'<div class="dp-diagnostic dp-mismatch">{excerpt}<p><b>✗</b> {message}</p></div>'
 
 
-def mismatch(reading: Reading, text: str) -> str:
+def mismatch(constraint: Constraint, reading: Reading, text: str) -> str:
     if reading.accepted == len(text):
         return f"It ends too soon: {reading.expected} must come next."
-    return f"It leaves the machine at character {reading.accepted + 1}, which must be {reading.expected}."
+    what = "machine" if constraint.automaton else "rules"
+    return f"It leaves the {what} at character {reading.accepted + 1}, which must be {reading.expected}."
 
 
 def _aside(constraint: Constraint, text: str) -> str:

@@ -17,8 +17,21 @@ from playground.views.feed import Feed, explanation_messages, scores_data, trace
 from playground.views.feedback import diagnostics_html
 from playground.views.text import for_script, prose, shown
 
-_SCRIPTS = ("dom", "charts", "ribbon", "machine", "inspector", "steps_table", "scores_view", "outcome", "trace_view")
-_STYLES = ("base", "ribbon", "machine", "trace", "scores", "feedback")
+_SCRIPTS = (
+    "dom",
+    "charts",
+    "ribbon",
+    "stage",
+    "machine",
+    "rules",
+    "picture",
+    "inspector",
+    "steps_table",
+    "scores_view",
+    "outcome",
+    "trace_view",
+)
+_STYLES = ("base", "ribbon", "machine", "rules", "trace", "scores", "feedback")
 
 
 def _asset(name: str) -> str:
@@ -89,5 +102,6 @@ def constraint_fragment(constraint: Constraint) -> str:
     messages = list(Feed([ConstraintRecord.of(constraint)]).start(preview=True, notes=notes))
     edges = constraint.automaton.to_dict()["edges"][:20] if constraint.automaton else []
     rows = [(source, f"<code>{html.escape(shown(label))}</code>", target) for source, target, label, _ in edges]
-    table = _table(("from", "on", "to"), rows) if rows else ""
+    names = ", ".join(f"<code>{html.escape(name)}</code>" for name in constraint.rules[:40])
+    table = _table(("from", "on", "to"), rows) if rows else f"<p>Its rules: {names}.</p>"
     return _fragment("showTrace", messages, f"<p>{prose(constraint.engine_note)}</p>{table}{notes}")

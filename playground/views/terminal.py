@@ -30,6 +30,10 @@ def diagnostic_text(source: str, diagnostic: Diagnostic) -> str:
         lines += [f"    {before}{marked}{after}", "    " + " " * len(before) + "^" * max(1, len(marked))]
     if diagnostic.fix is not None:
         lines.append(f"    {diagnostic.fix_label}: {printable(diagnostic.fix)}")
+    if diagnostic.grammar == source:
+        lines.append("    Give it to --grammar.")
+    elif diagnostic.grammar is not None:
+        lines.append(f"    To any depth, with --grammar: {printable(diagnostic.grammar)}")
     return "\n".join(lines)
 
 

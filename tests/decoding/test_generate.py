@@ -122,7 +122,7 @@ def test_a_pattern_that_the_model_cannot_spell_is_a_dead_end(smol):
 
 def test_valid_tells_the_truth_about_a_keyword_that_is_not_enforced():
     trace = pg.generate(
-        saying(["[1,1]"]), ">", pg.JsonSchema({"type": "array", "items": {"const": 1}, "uniqueItems": True})
+        saying(["[1,1]"]), ">", pg.JsonSchema({"type": "array", "items": {"type": "integer"}, "uniqueItems": True})
     )
     assert (trace.finish_reason, trace.valid, trace.value) == ("complete", False, [1, 1])
     assert "uniqueItems" in trace.notes[0]

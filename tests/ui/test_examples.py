@@ -1,5 +1,7 @@
 """What each example says to notice is true of its recording."""
 
+from itertools import accumulate
+
 import pytest
 
 import playground as pg
@@ -14,6 +16,10 @@ def first_token_winner(scores):
     return max((branch for branch in scores.tree if branch.parent == -1), key=lambda branch: branch.prob).text
 
 
+def depths(trace):
+    return list(accumulate(step.text.count("{") - step.text.count("}") for step in trace.steps))
+
+
 CLAIMS = {
     "phone": lambda t: t.valid and t.steps[-1].candidates[0].text == "-" and t.steps[-1].kind == "forced",
     "decimal": lambda t: t.text.startswith("3.") and t.steps[0].next_state in t.constraints[0].automaton["accepting"],
@@ -26,7 +32,8 @@ CLAIMS = {
     "wrong_winner": lambda s: (
         (s.masked_best, s.elsewhere[0][0]) == ("South Africa", " South Korea") and s.options[1].prob < 0.01
     ),
-    "recursion": lambda t: t.valid and len({s.next_state for s in t.steps}) >= 3,
+    "recursion": lambda t: t.valid and [len(s.stack) for s in t.steps[:-2]] == depths(t)[:-2] and max(depths(t)) > 3,
+    "grammar": lambda t: t.valid and max(s.stack.count("sum") for s in t.steps) == 2,
 }
 
 
@@ -47,4 +54,4 @@ def test_the_recording_is_of_this_form_on_the_default_model(example):
 def test_the_recursion_example_was_recorded_with_the_fix_that_the_page_offers():
     with pytest.raises(pg.ConstraintError) as raised:
         BY_NAME["recursion"].form.constraint()
-    assert raised.value.diagnostics[0].fix == BY_NAME["recursion"].recorded_with.pattern
+    assert raised.value.diagnostics[0].grammar == BY_NAME["recursion"].recorded_with.grammar

@@ -59,7 +59,7 @@ def check_edges_drawn(constraint, text, rng):
     taken = list(edges_taken(diagram, path, text, is_json))
     feed, drawn = Feed([ConstraintRecord.of(constraint)]), set()
     for start, end in pairwise([0, *(at for at in range(1, len(text)) if rng.random() < 0.6), len(text)]):
-        *_, step = feed.placed({}, 0, path[start : end + 1])
+        *_, step = feed.placed({"round": 0, "text": text[start:end]}, 0, path[start : end + 1])
         drawn |= set(step["edges"])
         # A lone optional space or half an escape may not yet tell which edge it is on.
         sure = [n for a, b, n in taken if a < end and (b <= end or text[a:end].strip(" ")[:1] not in ("", "\\"))]

@@ -1,11 +1,9 @@
 """One character class or escape: where it ends, and what to say when it is written in another dialect."""
 
 import re
-import sys
-import unicodedata
 import warnings
-from functools import cache
-from itertools import groupby
+from functools import lru_cache
+from typing import cast
 
 from playground.constraints import charsets
 from playground.constraints.charsets import CharSet
@@ -18,7 +16,7 @@ ESCAPE = re.compile(
     r"|0[0-7]{0,2}|[0-7]{3}|.)",
     re.DOTALL,
 )
-_PROPERTY = re.compile(r"\\([pP])(?:\{(\w+)\}|([A-Z]))")
+_PROPERTY = re.compile(r"\\([pP])(?:\{([\w=]{1,60})\}|([A-Z]))")
 _BRACED_CODE = re.compile(r"\\[xu]\{([0-9a-fA-F]{1,6})\}")
 _POSIX_CLASS = re.compile(r"\[\^?(?:\[:[a-z]+:\]|\\.|[^\]\\])*+\]")
 _POSIX = {
@@ -36,7 +34,6 @@ _POSIX = {
     "word": "A-Za-z0-9_",
     "xdigit": "0-9A-Fa-f",
 }
-_LONG_NAMES = {"Letter": "L", "Number": "N", "Punctuation": "P", "Symbol": "S", "Mark": "M", "Separator": "Z"}
 _SHORT_FORMS = {r"\p{L}": r"[^\W\d_]", r"\pL": r"[^\W\d_]", r"\p{Nd}": r"\d", r"\P{Nd}": r"\D"}
 
 
@@ -70,7 +67,7 @@ def in_python_syntax(atom: str) -> str:
         if code := _BRACED_CODE.fullmatch(escape[0]):
             return rf"\U{int(code[1], 16):08x}"
         named = _PROPERTY.fullmatch(escape[0])
-        if not named or not (chars := _category(named[2] or named[3])):
+        if not named or not (chars := _with_property(named[2] or named[3])):
             return escape[0]
         body = charsets.class_body(chars if named[1] == "p" else charsets.complement(chars))
         return body if atom.startswith("[") else f"[{body}]"
@@ -78,19 +75,16 @@ def in_python_syntax(atom: str) -> str:
     return ESCAPE.sub(rewrite, atom)
 
 
-def _category(name: str) -> CharSet:
-    prefix = _LONG_NAMES.get(name, name)
-    return charsets.from_ranges(span for category, span in _category_runs() if category.startswith(prefix))
+@lru_cache(maxsize=256)
+def _with_property(name: str) -> CharSet:
+    """`re` knows no properties, so the regex package is asked."""
+    import regex
 
-
-@cache
-def _category_runs() -> list[tuple[str, tuple[int, int]]]:
-    runs, start = [], 0
-    for category, members in groupby(map(unicodedata.category, map(chr, range(sys.maxunicode + 1)))):
-        length = len(list(members))
-        runs.append((category, (start, start + length - 1)))
-        start += length
-    return runs
+    try:
+        first, runs = regex.compile(rf"\p{{{name}}}"), regex.compile(rf"\p{{{name}}}+")
+    except regex.error:
+        return ()
+    return charsets.found_by(cast(re.Pattern[str], first), cast(re.Pattern[str], runs))
 
 
 def class_warning(source: str, span: Span) -> Problem | None:

@@ -5,7 +5,7 @@ the last word on syntax, are still left to `re`.
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from playground.constraints import charsets
 from playground.constraints.expression import (
@@ -13,6 +13,7 @@ from playground.constraints.expression import (
     EMPTY,
     Anchor,
     AnchorKind,
+    Call,
     Chars,
     Expression,
     Look,
@@ -22,7 +23,7 @@ from playground.constraints.expression import (
 )
 from playground.constraints.regex import atoms, messages
 from playground.constraints.regex.problems import Edit, Problem, escaping, replacing
-from playground.constraints.regex.recursion import CALL, Call, recursion_problems
+from playground.constraints.regex.recursion import CALL, Recursion, recursion_problems
 from playground.errors import Span
 from playground.limits import Limits, past_limit
 
@@ -54,6 +55,8 @@ class Parsed:
     expression: Expression
     problems: list[Problem]
     verbose: bool = False
+    groups: dict[str, Expression] = field(default_factory=dict)  # by number and by name; "R" and "0" are the whole
+    call_count: int = 0
 
     @property
     def errors(self) -> list[Problem]:
@@ -88,7 +91,8 @@ class _Parser:
         self.position = self.depth = self.flags = self.group_count = 0
         self.problems: list[Problem] = []
         self.groups: dict[str, Span] = {}
-        self.calls: list[Call] = []
+        self.bodies: dict[str, Expression] = {}
+        self.calls: list[Recursion] = []
         self.unicode_atoms: list[tuple[Span, str]] = []
         self.loops: list[Span] = []
 
@@ -102,7 +106,8 @@ class _Parser:
             self.problems.append(hint)
         if self.loops:
             self.problems.append(Problem("hint", messages.ENDLESS_LOOP, self.loops[0]))
-        return Parsed(expression, self.problems, bool(self.flags & re.VERBOSE))
+        groups = self.bodies | {"R": expression, "0": expression}
+        return Parsed(expression, self.problems, bool(self.flags & re.VERBOSE), groups, len(self.calls))
 
     def take(self, token: re.Pattern[str]) -> re.Match[str] | None:
         if found := token.match(self.source, self.position):
@@ -167,7 +172,7 @@ class _Parser:
             self.error(messages.POSSESSIVE, found.span(), replacing(found.span(), found[0][:-1], "Drop the last +"))
         if most is None and item.width[1] > 0:
             self.loops.append((start, found.end()))
-        return repeat(item, least, most)
+        return repeat(item, least, most, is_lazy=mode == "?")
 
     def anchor(self, found: re.Match[str]) -> Expression:
         if found[0] == r"\z":
@@ -182,8 +187,8 @@ class _Parser:
         if found := self.take(_BACKREFERENCE):
             return self.error(messages.backreference(found[0]), found.span())
         if found := self.take(CALL):
-            self.calls.append(Call(found.span(), found[1] or found[2]))
-            return ANY
+            self.calls.append(Recursion(found.span(), found[1] or found[2]))
+            return Call(found[1] or found[2])
         if found := self.take(_GLOBAL_FLAGS):
             edit = Edit("Move it to the start", (((0, 0), found[0]), (found.span(), "")))
             message = f"`{found[0]}` sets a flag for the whole pattern, so it must come first."
@@ -225,6 +230,7 @@ class _Parser:
         if name in self.groups and name not in ("R", "0"):
             self.error(f"Two groups are named `{name}`.", opener.span(), replacing(opener.span(), "(", "Drop the name"))
         self.groups.update({key: (opener.end(), self.position) for key in keys if key and key != "R"})
+        self.bodies.update({key: body for key in keys if key})
         if not self.source.startswith(")", self.position):
             if self.position == opener.end():  # with nothing after it, as in `:(`, it was meant as text
                 return self.stray(messages.UNCLOSED_GROUP, opener.start())

@@ -1,7 +1,7 @@
 """What the parser reports: a diagnostic, and the edit that would cure it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from playground.errors import Severity, Span
 
@@ -21,6 +21,12 @@ class Problem:
     message: str
     span: Span
     edit: Edit | None = None
+
+    def shifted(self, by: int) -> "Problem":
+        """For a pattern that stands inside a longer text."""
+        changes = self.edit.changes if self.edit else ()
+        edit = self.edit and replace(self.edit, changes=tuple(((a + by, b + by), text) for (a, b), text in changes))
+        return replace(self, span=(self.span[0] + by, self.span[1] + by), edit=edit)
 
 
 def replacing(span: Span, text: str, label: str, *, translates: bool = False) -> Edit:

@@ -12,17 +12,17 @@ _MOST_CALLS = 12
 _WHY_NOT = (
     "is recursion: the pattern calls itself, as one does to match nested brackets. That takes a count of the brackets "
     "still open, with no upper bound, and a finite-state machine remembers only which of its fixed states it is in. "
-    "Unroll the pattern to a fixed depth, or use a JSON schema for nested data."
+    "Unroll the pattern to a fixed depth, or write it as a grammar, which has a stack."
 )
 
 
 @dataclass(frozen=True)
-class Call:
+class Recursion:
     span: Span
     group: str
 
 
-def recursion_problems(source: str, calls: list[Call], groups: dict[str, Span]) -> list[Problem]:
+def recursion_problems(source: str, calls: list[Recursion], groups: dict[str, Span]) -> list[Problem]:
     """`groups` maps each group's number and name to the span of its body; "R" and "0" are the whole pattern."""
     edit = None
     if len(calls) <= _MOST_CALLS and all(call.group in groups for call in calls):
@@ -30,7 +30,9 @@ def recursion_problems(source: str, calls: list[Call], groups: dict[str, Span]) 
     return [Problem("error", f"`{source[slice(*call.span)]}` {_WHY_NOT}", call.span, edit) for call in calls]
 
 
-def _expand(source: str, call: Call, calls: list[Call], groups: dict[str, Span], depth: int) -> tuple[Span, str]:
+def _expand(
+    source: str, call: Recursion, calls: list[Recursion], groups: dict[str, Span], depth: int
+) -> tuple[Span, str]:
     if depth == 1:
         return _remove(source, call.span)
     start, end = groups[call.group]

@@ -43,6 +43,8 @@ class JsonCursor(Cursor):
             return b""  # nothing shows its habits yet
         else:
             spaced = (last == b"{" or following == b"}") and written.startswith(b"{ ")
+        if self.guide.read(text + b" ").accepted == len(text):  # no space is allowed, so all that is forced is known
+            return b""
         return (b" " if spaced else b"") + following
 
     def without_layout(self, data: bytes) -> bytes:

@@ -15,7 +15,8 @@ from playground.constraints.schema.cursor import JsonCursor
 from playground.constraints.schema.document import Document, parse_json
 from playground.constraints.schema.portability import schema_portability
 from playground.constraints.schema.source import SchemaSource
-from playground.errors import ConstraintError, Diagnostic, Span
+from playground.constraints.schema.style import WHITESPACE, Style
+from playground.errors import ConstraintError, Diagnostic, PlaygroundError, Span
 from playground.limits import past_limit
 
 
@@ -23,25 +24,54 @@ class JsonSchema(Constraint):
     """A JSON Schema, given as a dict, a boolean, text or a Pydantic class.
 
     `strict` writes every listed property and no other. `score_enums` scores each enum and boolean as if it were a
-    probability field.
+    probability field. `whitespace` is "none", "space", "indent" or "any". `any_order` lets keys come in any order.
+    `extra_keys` says whether keys that an object doesn't list are written where its schema permits them; by default
+    they are not, if the schema is a plain one.
     """
 
     kind = noun = "schema"
-    arguments = ("strict", "score_enums")
+    arguments = {"strict": False, "score_enums": False, "whitespace": "space", "any_order": False, "extra_keys": None}  # noqa: RUF012
     cursor_type, writes_json = JsonCursor, True
-    subset_note = "decoding writes the listed keys, in order, with at most one space between parts"
     _document: Document
 
     @checked
-    def __init__(self, schema: Any, strict: bool = False, engine: str = "auto", *, score_enums: bool = False) -> None:
+    def __init__(
+        self,
+        schema: Any,
+        strict: bool = False,
+        engine: str = "auto",
+        *,
+        score_enums: bool = False,
+        whitespace: str = "space",
+        any_order: bool = False,
+        extra_keys: bool | None = None,
+    ) -> None:
+        if whitespace not in WHITESPACE:
+            raise PlaygroundError(f'whitespace must be "none", "space", "indent" or "any", not {whitespace!r:.60}.')
         self.strict, self.score_enums, self._typed = bool(strict), bool(score_enums), isinstance(schema, str)
+        self.whitespace, self.any_order = whitespace, bool(any_order)
+        self.extra_keys = None if extra_keys is None else bool(extra_keys)
+        keys = ("keys" if extra_keys else "the listed keys") + ("" if any_order else ", in order,")
+        self.subset_note = f"decoding writes {keys} with {WHITESPACE[whitespace][0]}"
+        if extra_keys and any_order and whitespace == "any":
+            self.subset_note = "decoding spells numbers and escapes in fewer ways"
+        style = Style(whitespace, self.any_order)
         try:
-            super().__init__(SchemaSource(_schema_text(schema), self.strict, self.score_enums), engine)
+            super().__init__(
+                SchemaSource(_schema_text(schema), self.strict, self.score_enums, style, self.extra_keys), engine
+            )
         except ConstraintError as error:
             raise ConstraintError(self._with_spans_if_typed(error.diagnostics)) from None
-        self._document, self.fields = self._compiled.details
+        self._document, self._as_written, self.fields = self._compiled.details
         self.schema = self._document.schema
         """The schema in standard form: wrappers are off, and probability fields are plain enums."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """A choice of layout is saved only if it was made."""
+        unmade = [
+            name for name in ("whitespace", "any_order", "extra_keys") if getattr(self, name) == self.arguments[name]
+        ]
+        return {name: value for name, value in super().to_dict().items() if name not in unmade}
 
     @cached_property
     def quick_diagnostics(self) -> tuple[Diagnostic, ...]:
@@ -70,7 +100,7 @@ class JsonSchema(Constraint):
 
     def shown_in(self, prompt: str) -> str:
         """A mask tells the model nothing in advance, so it does better when the prompt shows the schema too."""
-        schema = json.dumps(self.schema, ensure_ascii=False)
+        schema = json.dumps(self._as_written, ensure_ascii=False)
         return f"{prompt}\n\nAnswer with JSON that follows this schema:\n{schema}\n"
 
     def spans_in(self, prose: str) -> Iterator[Span]:

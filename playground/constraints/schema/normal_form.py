@@ -1,8 +1,7 @@
-"""Rewrite a schema of any draft into one small dialect that both engines read.
+"""Rewrite a schema of any draft into one small dialect of JSON Schema.
 
-In normal form every schema is an object (`false` is an empty `enum`), `type` is a list, an `enum` stands alone, a
-`pattern` is an expression for the whole string, and each `$ref` stands alone and points into one flat `$defs`.
-A keyword that no engine enforces is left out, with a warning.
+In normal form every schema is an object (`false` is an empty `enum`), `type` is a list, an `enum` stands alone, and
+each `$ref` stands alone and points into one flat `$defs`. A keyword that is never enforced is left out, with a warning.
 """
 
 from collections.abc import Iterator
@@ -12,29 +11,33 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import specification_with
 
-from playground.constraints.engines.llguidance import anchored
 from playground.constraints.schema import required_keys
 from playground.constraints.schema.document import DRAFTS, Document
 from playground.constraints.schema.fields import Field, ordinary_field
 from playground.constraints.schema.numbers import BOUNDS
-from playground.constraints.schema.patterns import FORMATS, format_pattern, searched_for
-from playground.constraints.schema.problems import Problem
-from playground.constraints.schema.subschemas import AT, FIELD, STANDS_FOR, Node, children, keywords_of, pointer_to
+from playground.constraints.schema.patterns import pattern_problem
+from playground.constraints.schema.problems import Problem, unenforced
+from playground.constraints.schema.subschemas import (
+    AT,
+    CONDITIONS,
+    FIELD,
+    IS_LOOSE,
+    IS_ONE_OF,
+    NAME,
+    STANDS_FOR,
+    Condition,
+    Node,
+    children,
+    keywords_of,
+    pointer_to,
+)
 from playground.limits import Limits
 
 _COPIED = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
 _NUMERIC = (*BOUNDS, "multipleOf")
-_UNENFORCED = (
-    *("if", "contains", "uniqueItems", "propertyNames", "unevaluatedItems", "unevaluatedProperties"),
-    *("$dynamicRef", "$recursiveRef"),
-)
+_UNENFORCED = ("contains", "unevaluatedItems", "unevaluatedProperties", "$dynamicRef", "$recursiveRef")
 _DEPENDENT = ("dependencies", "dependentRequired", "dependentSchemas")
 _RANGES = (("minimum", "maximum"), ("minLength", "maxLength"), ("minItems", "maxItems"))
-
-
-def unenforced(keyword: str, pointer: str) -> Problem:
-    message = f"Neither engine can enforce `{keyword}` here, so the model may break it. Each result is checked for it."
-    return Problem("warning", message, pointer_to(pointer, keyword), at_key=True)
 
 
 class NormalForm:
@@ -49,12 +52,16 @@ class NormalForm:
         self.problems: list[Problem] = []
         self.contradictions: list[Problem] = []
         self.fields: list[Field] = []
+        self.conditional: list[Node] = []  # the nodes with conditions
+        self.unions: list[tuple[Node, Node]] = []  # each `oneOf`, and the keywords that stand beside it
         self.numbers: dict[int, str] = {}
         self.pending: list[tuple[Any, Any]] = []
         resolver = Registry().resolver_with_root(self.specification.create_resource(document.schema))
         self.schema: Node = self.define(document.schema, resolver) | {"$defs": {}}
         for target, its_resolver in self.pending:
-            self.schema["$defs"][self.numbers[id(target)]] = self.node(target, its_resolver, entered=True)
+            name = self.pointers.get(id(target), "").rpartition("/")[2].replace("~1", "/").replace("~0", "~")
+            self.schema["$defs"][self.numbers[id(target)]] = node = self.node(target, its_resolver, entered=True)
+            node |= {NAME: name} if name else {}
 
     def define(self, target: Any, resolver: Any) -> Node:
         if id(target) not in self.numbers:
@@ -78,14 +85,34 @@ class NormalForm:
         if "enum" in given or "const" in given:
             return self.with_field(self.enum(schema, pointer, resolver))
         node = {AT: pointer} | self.scalar_rules(given, pointer) | self.containers(given, pointer, resolver)
-        parts += self.combinations(given, pointer, resolver) + self.string_rules(given, node)
-        self.report_unenforced(schema, pointer, resolver)
+        node |= self.string_rules(given, pointer)
+        parts += self.combinations(given, pointer, resolver)
+        self.unions += [(part, dict(node)) for part in parts if IS_ONE_OF in part and part[AT] == pointer]
         if len(parts) == 1 and not keywords_of(node):
-            return parts[0]
-        # llguidance writes properties in the order in which it first meets them, so the order of keywords is kept.
-        first = next((key for key in given if key in ("properties", "$ref", "allOf", "anyOf", "oneOf")), None)
-        combined = {"allOf": parts} if parts else {}
-        return self.with_field(node | combined if first == "properties" else combined | node)
+            parts[0] |= {IS_LOOSE: True} if IS_LOOSE in node else {}
+            node = parts[0]
+        elif parts:
+            # Properties are written in the order in which they are first met, so the order of keywords is kept.
+            first = next((key for key in given if key in ("properties", "$ref", "allOf", "anyOf", "oneOf")), None)
+            node = self.with_field(node | {"allOf": parts} if first == "properties" else {"allOf": parts} | node)
+        else:
+            node = self.with_field(node)
+        if conditions := self.conditions(schema, given, pointer, resolver):
+            node[CONDITIONS] = [*node.get(CONDITIONS, ()), *conditions]
+            self.conditional.append(node)
+        if self.report_unenforced(schema, pointer, resolver):
+            node[IS_LOOSE] = True
+        return node
+
+    def conditions(self, schema: Node, given: Node, pointer: str, resolver: Any) -> list[Condition]:
+        found: dict[str, Node] = {"uniqueItems": {AT: pointer, "uniqueItems": True}} if given.get("uniqueItems") else {}
+        if "propertyNames" in given:
+            found["propertyNames"] = {AT: pointer, "propertyNames": self.node(given["propertyNames"], resolver)}
+        if "not" in given and not _only_requires(given["not"], self.known):
+            found["not"] = self.node(given["not"], resolver)
+        if "if" in given:
+            found["if"] = {key: self.node(schema.get(key, True), resolver) for key in ("if", "then", "else")}
+        return [Condition(keyword, pointer, node) for keyword, node in found.items()]
 
     def combinations(self, given: Node, pointer: str, resolver: Any) -> list[Node]:
         """The schemas that must hold besides the node's own keywords."""
@@ -101,11 +128,9 @@ class NormalForm:
             parts.append({AT: pointer, "anyOf": branches})
         if branches := each("oneOf"):
             rule = required_keys.exactly_one(branches)
-            parts.append(rewritten("oneOf", rule) if rule else {AT: pointer, "oneOf": branches})
-        if "not" in given and (rule := required_keys.negated(self.node(given["not"], resolver))):
-            parts.append(rewritten("not", rule))
-        elif "not" in given:
-            self.problems.append(unenforced("not", pointer))
+            parts.append(rewritten("oneOf", rule) if rule else {AT: pointer, IS_ONE_OF: True, "anyOf": branches})
+        if _only_requires(given.get("not"), self.known):
+            parts.append(rewritten("not", required_keys.negated(given["not"]["required"])))
         for keyword in _DEPENDENT:
             for name, needs in given.get(keyword, {}).items():
                 consequence = {"required": needs} if isinstance(needs, list) else self.node(needs, resolver)
@@ -168,22 +193,14 @@ class NormalForm:
             node.pop("minProperties", None)
         return node
 
-    def string_rules(self, given: Node, node: Node) -> list[Node]:
-        """Put one pattern on the node, and return any others as parts of an `allOf`."""
-        if "string" not in node.get("type", ["string"]):
-            return []
-        patterns, exact = searched_for(given["pattern"], self.limits) if "pattern" in given else ([], True)
-        if not exact:
-            self.problems.append(unenforced("pattern", node[AT]))
-        # llguidance can't cross our pattern for an address with a length, but it can its own.
-        is_counted_email = given.get("format") == "email" and node.keys() & {"minLength", "maxLength"}
-        if given.get("format") in FORMATS and not is_counted_email:
-            patterns.append(format_pattern(given["format"]))
-        elif "format" in given:
-            node["format"] = given["format"]
-        if patterns:
-            node["pattern"] = patterns[0]
-        return [{AT: node[AT], "pattern": pattern} for pattern in patterns[1:]]
+    def string_rules(self, given: Node, pointer: str) -> Node:
+        if "string" not in given.get("type", "string"):
+            return {}
+        node: Node = {keyword: given[keyword] for keyword in ("pattern", "format") if keyword in given}
+        if "pattern" in node and (why := pattern_problem(node["pattern"], self.limits)):
+            self.problems.append(unenforced("pattern", pointer, why))
+            node[IS_LOOSE] = node.pop("pattern")
+        return node
 
     def containers(self, given: Node, pointer: str, resolver: Any) -> Node:
         node: Node = {}
@@ -200,22 +217,28 @@ class NormalForm:
         if given.get("required"):
             node["required"] = list(given["required"])
         for pattern, child in given.get("patternProperties", {}).items():
-            expressions, exact = searched_for(pattern, self.limits)
             by_pattern, value = node.setdefault("patternProperties", {}), self.node(child, resolver)
-            if exact and len(expressions) == 1 and anchored(expressions[0]) not in by_pattern:
-                by_pattern[anchored(expressions[0])] = value
-            else:
-                self.problems.append(unenforced("patternProperties", pointer))
+            if why := pattern_problem(pattern, self.limits):
+                self.problems.append(unenforced("patternProperties", pointer, why))
                 node.pop("additionalProperties", None)
+                node[IS_LOOSE] = True
+            else:
+                by_pattern[pattern] = value
         return node
 
-    def report_unenforced(self, schema: Node, pointer: str, resolver: Any) -> None:
-        for keyword in self.known.intersection(_UNENFORCED, schema):
-            if schema[keyword] is not (keyword != "uniqueItems") or keyword in ("if", "contains"):
-                self.problems.append(unenforced(keyword, pointer))
+    def report_unenforced(self, schema: Node, pointer: str, resolver: Any) -> bool:
+        found = [
+            k for k in _UNENFORCED if k in self.known and k in schema and (schema[k] is not True or k == "contains")
+        ]
+        self.problems += [unenforced(keyword, pointer) for keyword in found]
         # What these hold is not enforced, but a bad `$ref` in it must still be found before a result is checked.
-        for _, child in children({k: v for k, v in schema.items() if k in (*_UNENFORCED, "then", "else")}):
+        for _, child in children({keyword: schema[keyword] for keyword in found}):
             self.node(child, resolver)
+        return bool(found)
+
+
+def _only_requires(schema: Any, keywords: set[str]) -> bool:
+    return isinstance(schema, dict) and keywords & schema.keys() == {"required"} and bool(schema["required"])
 
 
 def _objects(value: Any, pointer: str) -> Iterator[tuple[str, Any]]:

@@ -1,7 +1,9 @@
 """Expressions for exactly the JSON numbers between a schema's bounds."""
 
 import math
+from collections.abc import Iterable
 from decimal import Decimal
+from fractions import Fraction
 from typing import NamedTuple
 
 from playground.constraints.expression import EMPTY, NOTHING, Chars, Expression, choice, literal, repeat, sequence
@@ -9,6 +11,9 @@ from playground.constraints.regex.parser import pattern_of
 from playground.constraints.schema.subschemas import Node
 
 BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
+_MOST_DIGITS = 20  # in a bound, on either side of the point
+_LARGEST = 10**_MOST_DIGITS
+_FEW = 100
 _DIGIT = pattern_of("[0-9]")
 _DIGITS, _ZEROS, _NOT_ALL_ZEROS = map(pattern_of, ["[0-9]+", "0+", "0*[1-9][0-9]*"])
 _NUMBER = pattern_of(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
@@ -42,7 +47,40 @@ def bounds_of(node: Node) -> tuple[Bound | None, Bound | None]:
         [Bound(Decimal(str(node[key])), key.startswith("exclusive")) for key in keys if key in node]
         for keys in (BOUNDS[::2], BOUNDS[1::2])
     )
-    return max(lows, default=None), min(highs, key=lambda bound: (bound.value, not bound.is_open), default=None)
+    return tightest(lows, highs)
+
+
+def tightest(lows: Iterable[Bound | None], highs: Iterable[Bound | None]) -> tuple[Bound | None, Bound | None]:
+    high = min(filter(None, highs), key=lambda bound: (bound.value, not bound.is_open), default=None)
+    return max(filter(None, lows), default=None), high
+
+
+def as_keywords(low: Bound | None, high: Bound | None) -> Node:
+    named = [(BOUNDS[2 * bound.is_open + side], bound.value) for side, bound in enumerate((low, high)) if bound]
+    return {
+        keyword: int(value) if value == int(value) and abs(value) < 2**63 else float(value) for keyword, value in named
+    }
+
+
+def has_short_bounds(kind: str, low: Bound | None, high: Bound | None) -> bool:
+    values = [bound.value for bound in (low, high) if bound]
+    return all(abs(v) <= _LARGEST and (kind == "integer" or v * _LARGEST == int(v * _LARGEST)) for v in values)
+
+
+def shortened(low: Bound | None, high: Bound | None) -> tuple[Bound | None, Bound | None]:
+    """A range inside this one. Bounds such as the largest float are there to say "any number"."""
+
+    def inward(bound: Bound) -> Bound:
+        steps = math.ceil(Fraction(max(bound.value, Decimal(-_LARGEST))) * _LARGEST)
+        return bound if has_short_bounds("number", bound, None) else Bound(Decimal(steps).scaleb(-_MOST_DIGITS), False)
+
+    return low and inward(low), high and inward(high.negated()).negated()
+
+
+def few_integers(low: Bound | None, high: Bound | None) -> list[int] | None:
+    if not (low and high and high.value - low.value < _FEW):
+        return None
+    return [n for n in range(math.floor(low.value), math.ceil(high.value) + 1) if is_between(Decimal(n), low, high)]
 
 
 def is_between(value: Decimal, low: Bound | None, high: Bound | None) -> bool:

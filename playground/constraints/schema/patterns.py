@@ -1,16 +1,20 @@
 """The regexes inside a schema: `pattern`, `patternProperties`, and the formats that are enforced as patterns."""
 
 import re
-from functools import cache
+from contextlib import suppress
+from functools import cache, lru_cache
 from typing import Any
 
-from playground.constraints.expression import Expression, choice
+from playground.constraints.engines.automaton.graph import TooLarge
+from playground.constraints.engines.automaton.to_expression import without_assertions
+from playground.constraints.expression import ANY_TEXT, EMPTY, Anchor, Expression, Sequence, choice, sequence
 from playground.constraints.regex import atoms
-from playground.constraints.regex.edges import InnerAssertion, clauses
+from playground.constraints.regex.edges import Clause, InnerAssertion, clauses
 from playground.constraints.regex.parser import parse, pattern_of
 from playground.constraints.regex.problems import apply_changes
 from playground.constraints.schema.problems import Problem
 from playground.constraints.schema.subschemas import pointer_to, with_referenced
+from playground.errors import ConstraintError
 from playground.limits import Limits, past_limit
 
 _YEAR = "(?:[1-9][0-9]{3}|0[1-9][0-9]{2}|00[1-9][0-9]|000[1-9])"
@@ -30,6 +34,8 @@ FORMATS = {
     "ipv4": rf"{_OCTET}(?:\.{_OCTET}){{3}}",
     "uuid": "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}",
 }
+
+LLGUIDANCE_FORMATS = ("duration", "hostname", "ipv6", "uri")
 
 
 @cache
@@ -63,15 +69,28 @@ def translate_patterns(schema: Any, limits: Limits) -> list[Problem]:
     return problems
 
 
-def searched_for(pattern: str, limits: Limits) -> tuple[list[Expression], bool]:
-    """Expressions that a whole string must all match for `re.search` to succeed, and whether they also suffice."""
+@lru_cache(maxsize=256)
+def searched_for(pattern: str, limits: Limits) -> Clause | str:
+    """What a whole string must match, and must not, for `re.search` to succeed. Or else the construct in the way."""
     parsed = parse(pattern, limits)
+    if parsed.errors:
+        return f"because of `{pattern[slice(*parsed.errors[0].span)][:40]}`"
+    with suppress(InnerAssertion):
+        parts = clauses(parsed.expression, open_start=True, open_end=True)
+        if len(parts) == 1:
+            return parts[0]
+        if all(len(part.required) == 1 and not part.forbidden for part in parts):
+            return Clause((choice(part.required[0] for part in parts),))
+    expression = parsed.expression
+    first = expression.items[0] if isinstance(expression, Sequence) and expression.items else None
+    before = EMPTY if isinstance(first, Anchor) and first.kind == "start" else ANY_TEXT
     try:
-        parts = None if parsed.errors else clauses(parsed.expression, open_start=True, open_end=True)
-    except InnerAssertion:
-        parts = None
-    if parts is None:
-        return [], False
-    if len(parts) == 1:
-        return list(parts[0].required), not parts[0].forbidden
-    return [choice(p.required[0] for p in parts)], all(len(p.required) == 1 and not p.forbidden for p in parts)
+        return Clause((without_assertions(sequence(before, expression, ANY_TEXT)),))
+    except TooLarge:
+        return "because its lookarounds need too many states"
+    except ConstraintError as error:
+        return f"because of `{pattern[slice(*error.diagnostics[0].span or (0, 0))][:40]}` inside a lookaround"
+
+
+def pattern_problem(pattern: str, limits: Limits) -> str:
+    return found if isinstance(found := searched_for(pattern, limits), str) else ""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from playground.constraints.schema.subschemas import pointer_to
 from playground.errors import Severity
 
 
@@ -15,3 +16,9 @@ class Problem:
     at_key: bool = False
     replacement: str | None = None
     label: str | None = None
+
+
+def unenforced(keyword: str, pointer: str, why: str = "") -> Problem:
+    """`why` is a clause that names the construct at fault."""
+    message = f"Neither engine can enforce `{keyword}` here{why and f', {why}'}, so the model may break it."
+    return Problem("warning", f"{message} Each result is checked for it.", pointer_to(pointer, keyword), at_key=True)

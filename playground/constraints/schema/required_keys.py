@@ -1,9 +1,9 @@
-"""Rules about which properties are present, rewritten exactly as `anyOf`, which llguidance can enforce.
+"""Rules about which properties are present, rewritten exactly as `anyOf`.
 
 All take and give schemas in normal form.
 """
 
-from playground.constraints.schema.subschemas import Node, keywords_of
+from playground.constraints.schema.subschemas import AT, Node
 
 
 def lacking(names: list[str]) -> Node:
@@ -11,18 +11,16 @@ def lacking(names: list[str]) -> Node:
     return {"anyOf": [{"properties": {name: {"enum": []}}} for name in names]}
 
 
-def negated(node: Node) -> Node | None:
-    """The opposite of a schema that only requires properties. None for any other schema."""
-    if keywords_of(node) != {"required"}:
-        return None
-    return {"type": ["object"], **lacking(node["required"])}
+def negated(required: list[str]) -> Node:
+    """The opposite of a schema that only requires these properties."""
+    return {"type": ["object"], **lacking(required)}
 
 
 def exactly_one(branches: list[Node]) -> Node | None:
     """A `oneOf` whose branches only require properties. None for any other."""
-    opposites = [negated(branch) for branch in branches]
-    if None in opposites:
+    if any(branch.keys() - {AT} != {"required"} for branch in branches):
         return None
+    opposites = [negated(branch["required"]) for branch in branches]
     return {"anyOf": [{"allOf": [*opposites[:i], branch, *opposites[i + 1 :]]} for i, branch in enumerate(branches)]}
 
 

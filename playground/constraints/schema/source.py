@@ -1,33 +1,41 @@
 """A schema's text and arguments -> its language and diagnostics."""
 
-from dataclasses import dataclass, replace
+import copy
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from playground.constraints.engines.automaton.automaton import surely_too_large
 from playground.constraints.engines.automaton.engine import too_many_states
-from playground.constraints.engines.llguidance import schema_grammar
 from playground.constraints.expression import Expression
-from playground.constraints.language import Language, Lark, Source, Unsuitable
+from playground.constraints.language import Language, NeedsStack, Source, Unsuitable
 from playground.constraints.regex.problems import apply_changes
+from playground.constraints.rules.rules import NotFinite
+from playground.constraints.schema.conditions import rewrite_conditions
 from playground.constraints.schema.fields import FieldMap, expand_fields
 from playground.constraints.schema.metaschema import check_metaschema, unwrap
 from playground.constraints.schema.normal_form import NormalForm
 from playground.constraints.schema.patterns import translate_patterns
-from playground.constraints.schema.problems import Problem
-from playground.constraints.schema.range_gaps import range_gaps
+from playground.constraints.schema.problems import Problem, unenforced
 from playground.constraints.schema.reader import Parsed, read_json
-from playground.constraints.schema.relax import relax
 from playground.constraints.schema.strict import make_strict, require_fields
-from playground.constraints.schema.subschemas import Node, children
-from playground.constraints.schema.translate import to_expression
+from playground.constraints.schema.style import Style
+from playground.constraints.schema.subschemas import ALSO, AT, children, subschemas
+from playground.constraints.schema.translate import ANY_VALUE, Translator
+from playground.constraints.schema.unlisted_keys import is_plain
 from playground.errors import ConstraintError, Diagnostic, Span
 from playground.limits import Limits, past_limit
+
+_QUICK_STATES = 1_000  # what is built at once, as a schema is typed
+_COUNTS = ("minProperties", "maxProperties")
+_ENDLESS_SPACE = "Any amount of white space is allowed, and a model may write it until the token limit."
 
 
 @dataclass(frozen=True)
 class SchemaSource(Source):
     strict: bool = False
     score_enums: bool = False
+    style: Style = field(default_factory=Style)
+    extra_keys: bool | None = None
 
     def error(self, message: str, span: Span | None = None, pointer: str | None = None) -> ConstraintError:
         return ConstraintError([Diagnostic("error", message, span, pointer or "")])
@@ -43,63 +51,61 @@ class SchemaSource(Source):
         report.add(_too_deep(schema, limits))
         fields, field_problems = expand_fields(schema, limits)
         document, problems = check_metaschema(schema)
+        as_written = copy.deepcopy(schema)
         report.add(field_problems + problems + translate_patterns(schema, limits))
         normal = NormalForm(document, fields, self.score_enums, limits)
         report.add(normal.problems)
-        report.add(relax(normal.schema))
+        report.add(rewrite_conditions(normal))
         require_fields(normal.schema, normal.fields)
         if self.strict:
-            make_strict(normal.schema)
+            make_strict(normal.schema, closes=not self.extra_keys)
 
-        def if_empty(remark: str) -> ConstraintError:
+        def if_empty() -> ConstraintError:
             cause = [replace(problem, severity="error") for problem in normal.contradictions]
             filled = " with every property filled" if self.strict else ""
-            return report.failure(cause or [Problem("error", f"No JSON value meets this schema{filled}{remark}.", "")])
+            return report.failure(cause or [Problem("error", f"No JSON value meets this schema{filled}.", "")])
 
-        form = _form(normal.schema, isinstance(schema, dict) and "$schema" in schema, limits)
-        if isinstance(form, Lark):
-            report.add(list(range_gaps(normal.schema)))
-            if not _can_end(normal.schema):
-                raise if_empty("")
+        translated = self._translated(normal, isinstance(schema, dict) and "$schema" in schema, limits)
+        report.add(translated.problems + translated.lockouts[:1])
+        if self.style.whitespace == "any":
+            report.add([Problem("warning", _ENDLESS_SPACE, "")])
+        if translated.rules.start not in translated.rules.productive:
+            raise if_empty()
         field_map = FieldMap(normal.schema, tuple(normal.fields)) if normal.fields else None
-        return Language(form, report.diagnostics(*normal.contradictions), if_empty, (document, field_map))
+        form, details = _form(translated, limits), (document, as_written, field_map)
+        return Language(form, report.diagnostics(*normal.contradictions), if_empty, details, translated.rules)
+
+    def _translated(self, normal: NormalForm, names_draft: bool, limits: Limits) -> Translator:
+        """Size is judged without building a machine, since that could run out of time."""
+        schema = normal.schema
+        plain = not self.extra_keys and is_plain(schema, names_draft, limits)
+        if plain:
+            outline = Translator(schema, Style(), None, True, limits, with_conditions=False)
+            plain = not isinstance(_form(outline, limits), NeedsStack)
+        translated = Translator(schema, self.style, self.extra_keys, plain, limits, with_conditions=True)
+        if translated.rules.start not in translated.rules.productive:
+            # A run that shows what goes wrong is of more use than no run.
+            translated = Translator(schema, self.style, self.extra_keys, plain, limits, with_conditions=False)
+            nodes = [*normal.conditional, *(branch for union, _ in normal.unions for branch in union["anyOf"])]
+            why = "because no value that can be written meets it"
+            translated.problems += [unenforced(c.keyword, c.pointer, why) for node in nodes for c in node.get(ALSO, ())]
+            if plain:
+                counted = [(key, node) for _, node in subschemas(schema) for key in _COUNTS if key in node]
+                translated.problems += [unenforced(key, node[AT], why) for key, node in counted]
+        return translated
 
 
-def _form(schema: Node, names_draft: bool, limits: Limits) -> Expression | Lark:
-    """Decide the language. Only the grammar follows the standard in admitting properties that an object doesn't list.
-
-    Schemas written for a model seldom name a draft, and mean their list of properties to be complete. Size is judged
-    without building a machine, since that could run out of time, and a lower limit on states doesn't count.
-    """
-    most_states = max(limits.states, Limits.states)
+def _form(translated: Translator, limits: Limits) -> Expression | NeedsStack:
+    """A lower limit on states doesn't count here, or it would change which schemas are plain."""
+    most_states = max(limits.states, Limits.states) if translated.is_plain else _QUICK_STATES
     try:
-        expression = to_expression(schema, to_the_letter=names_draft)
-    except Unsuitable as why:
-        return Lark(schema_grammar(schema), why)
+        expression = translated.rules.inlined()
+    except NotFinite as why:
+        own = Unsuitable(why.reason, pointer=translated.pointers.get(why.rule))
+        return NeedsStack(translated.rules, (why.rule == ANY_VALUE and translated.first_open) or own, True)
     if surely_too_large(expression, most_states):
-        return Lark(schema_grammar(schema), too_many_states(most_states))
+        return NeedsStack(translated.rules, too_many_states(most_states), True)
     return expression
-
-
-def _can_end(schema: Node) -> bool:
-    """False if every document must contain another for ever, which llguidance doesn't notice."""
-    finite: set[str] = set()
-
-    def ends(node: Node) -> bool:
-        needed = {
-            "object": [node.get("properties", {}).get(name, {}) for name in node.get("required", ())],
-            "array": [*node.get("prefixItems", ()), node.get("items", {})][: node.get("minItems", 0)],
-        }
-        return (
-            ("$ref" not in node or node["$ref"].split("/")[-1] in finite)
-            and all(map(ends, node.get("allOf", ())))
-            and ("anyOf" not in node or any(map(ends, node["anyOf"])))
-            and any(all(map(ends, needed.get(name, ()))) for name in node.get("type", ["null"]))
-        )
-
-    while fresh := {name for name, node in schema["$defs"].items() if name not in finite and ends(node)}:
-        finite |= fresh
-    return ends(schema)
 
 
 def _too_deep(schema: Any, limits: Limits) -> list[Problem]:

@@ -19,8 +19,10 @@ def require_fields(schema: Node, fields: list[Field]) -> None:
         _require(schema, holds_field)
 
 
-def make_strict(schema: Node) -> None:
+def make_strict(schema: Node, closes: bool) -> None:
     _require(schema, lambda nodes: True)
+    if not closes:
+        return
     definitions = schema["$defs"]
     unclosed = copy.deepcopy(definitions)
     for definition in list(definitions.values()):

@@ -1,6 +1,7 @@
 """Find the schemas inside a schema, and name places in one with JSON pointers."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from enum import Enum
 from typing import Any
 from urllib.parse import unquote
@@ -14,9 +15,25 @@ class Note(Enum):
     AT = "the pointer of the schema that the node came from"
     FIELD = "the number of its probability field"
     STANDS_FOR = "the keyword that it is a rewriting of"
+    NAME = "its name under `$defs`"
+    IS_ONE_OF = "whether only one branch of its `anyOf` may hold"
+    IS_LOOSE = "whether a keyword of its schema was left out"
+    IS_NEGATION = "whether it is part of the opposite of a schema"
+    CONDITIONS = "its `not`, `if`, `uniqueItems` and `propertyNames`, as they were written"
+    ALSO = "the same conditions, rewritten as plain schemas"
 
 
-AT, FIELD, STANDS_FOR = Note
+AT, FIELD, STANDS_FOR, NAME, IS_ONE_OF, IS_LOOSE, IS_NEGATION, CONDITIONS, ALSO = Note
+
+
+@dataclass(frozen=True, eq=False)
+class Condition:
+    """A schema that a value must meet as well. `strict` leaves it alone, and it makes no schema less plain."""
+
+    keyword: str
+    pointer: str
+    node: Node
+
 
 _BY_NAME = {"properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies"}
 _DIRECT = {

@@ -1,137 +1,191 @@
-"""Turn a schema in normal form into an expression, if an allow-list of keywords shows that a finite machine is sound.
+"""Turn a schema in normal form into rules: one for each definition, each property, and each array's items.
 
-The machine may write fewer documents than the schema accepts (keys in the order listed, and as a rule no unlisted
-ones), but never one that the schema rejects.
+The rules may write fewer documents than the schema accepts, but never one that it rejects, unless a problem says so.
 """
 
-import json
+from collections.abc import Callable
+from itertools import count
 from typing import Any
 
-from playground.constraints.expression import EMPTY, NOTHING, Expression, choice, literal, optional, repeat, sequence
+from playground.constraints.expression import EMPTY, NOTHING, Call, Expression, choice, optional, repeat, sequence
 from playground.constraints.language import Unsuitable
-from playground.constraints.schema import numbers, strings
-from playground.constraints.schema.subschemas import AT, Node, is_false, keywords_of
+from playground.constraints.rules.rules import Rules
+from playground.constraints.schema import numbers
+from playground.constraints.schema.alternatives import Alternative, Alternatives, each, item_schemas, types_of
+from playground.constraints.schema.objects import object_of
+from playground.constraints.schema.problems import Problem, unenforced
+from playground.constraints.schema.scalars import Scalars
+from playground.constraints.schema.style import Style, room_to_remember
+from playground.constraints.schema.subschemas import AT, NAME, Node, keywords_of
+from playground.limits import Limits
 
-_ALLOWED = {
-    *("type", "enum", "$ref", "anyOf", "minLength", "maxLength", "pattern"),
-    *numbers.BOUNDS,
-    *("items", "prefixItems", "minItems", "maxItems", "properties", "required", "additionalProperties"),
+ANY_VALUE = "any value"
+_COMBINING = {"$ref", "allOf", "anyOf"}
+_KEYWORDS_OF = {
+    "object": {"properties", "required", "additionalProperties", "patternProperties", "propertyNames"}
+    | {"minProperties", "maxProperties"},
+    "array": {"items", "prefixItems", "minItems", "maxItems", "uniqueItems"},
+    "string": {"minLength", "maxLength", "pattern", "format"},
+    "number": {*numbers.BOUNDS, "multipleOf"},
 }
-_SPACE = optional(literal(" "))  # all the white space that may stand between two parts of a document
-_COMMA = sequence(_SPACE, literal(","), _SPACE)
-_COLON = sequence(_SPACE, literal(":"), _SPACE)
-_MOST_DIGITS = 20  # in a bound, on either side of the point
+_LONGEST_NAME = 60
+_OPEN = (
+    "any JSON value may stand here, nested to any depth, which takes a stack",
+    "an object may hold properties that it doesn't list, of any depth",
+)
 
 
-def to_expression(schema: Node, to_the_letter: bool) -> Expression:
-    """`to_the_letter` keeps the standard's default, that an object may hold properties it doesn't list."""
-    return _Translator(schema["$defs"], to_the_letter).value(schema, "")
+class Translator:
+    """`is_plain` is as in unlisted_keys.py. Without conditions, counts of keys are left out too."""
 
+    def __init__(
+        self, schema: Node, style: Style, extra_keys: bool | None, is_plain: bool, limits: Limits, with_conditions: bool
+    ) -> None:
+        self.style, self.extra_keys, self.is_plain, self.with_conditions = style, extra_keys, is_plain, with_conditions
+        self.alternatives = Alternatives(schema, self.is_closed, with_conditions)
+        self.scalars = Scalars(limits, is_plain)
+        self.problems: list[Problem] = self.scalars.problems
+        self.lockouts: list[Problem] = []
+        self.pointers: dict[str, str] = {}  # where in the schema a rule is first called for
+        self.first_open: Unsuitable | None = None  # the first place where any value may stand
+        self._names: dict[Any, str] = {}
+        self._pending: dict[str, Callable[[str], Expression]] = {}
+        self.value([schema], "root", "")
+        bodies: dict[str, Expression] = {}
+        while self._pending:
+            name = next(iter(self._pending))
+            bodies[name] = self._pending.pop(name)(name)
+        around = style.gap if style.whitespace == "any" else EMPTY
+        self.rules = Rules(bodies, around, around).pruned()
+        why = "because it splits the value into too many cases"
+        self.problems += [unenforced(found.keyword, found.pointer, why) for found in self.alternatives.given_up]
 
-class _Translator:
-    def __init__(self, definitions: dict[str, Node], to_the_letter: bool) -> None:
-        self.definitions, self.to_the_letter = definitions, to_the_letter
-        self.done: dict[str, Expression | None] = {}
+    def is_closed(self, nodes: Alternative) -> bool:
+        """Whether an object gets only the keys that it lists, though its schema permits others."""
+        is_meant = self.extra_keys is False or (self.is_plain and not each(nodes, "additionalProperties"))
+        return is_meant and any(each(nodes, "properties"))
 
-    def value(self, node: Node, parent: str) -> Expression:
-        at = node.get(AT, parent)
-        if others := keywords_of(node) - _ALLOWED:
-            what = "a combination of schemas" if "allOf" in others else f"`{min(others)}`"
-            raise Unsuitable(f"the state machine doesn't cover {what}", pointer=at)
-        if "$ref" in node:
-            return self.reference(node["$ref"].split("/")[-1], at)
-        if "enum" in node:
-            return choice(map(_constant, node["enum"]))
-        if "anyOf" in node:
-            return choice(self.value(branch, at) for branch in node["anyOf"])
-        if "type" not in node and "properties" not in node:
-            raise Unsuitable("any JSON value may stand here, nested to any depth, which takes a stack", pointer=at)
-        return choice(self.of_type(name, node, at) for name in node.get("type", ["object"]))
+    def value(self, schemas: list[Node], name: str, parent: str, needs_rule: bool = True) -> Expression:
+        """A call of the rule for a value that meets all the schemas. One from `$defs` keeps its name there."""
+        alternatives = self.alternatives.of(schemas)
+        if not alternatives and parent:
+            return NOTHING
+        names = [_names_in(nodes) for nodes in alternatives] or [[]]
+        defined = next((found for found in names[0] if all(found in others for others in names)), None)
+        pointer = next(iter(each(schemas, AT)), self.pointers.get(parent, ""))
+        if not defined and parent and any(not _telling(nodes) for nodes in alternatives):
+            self.first_open = self.first_open or Unsuitable(_OPEN[name.endswith(".*")], pointer=pointer)
+            return self._rule("any", ANY_VALUE, "", lambda own: self._of_types((), own))
+        if not (needs_rule or defined or any(names) or any(map(self._may_nest, alternatives))):
+            return self._union(alternatives, name, None)
+        key = tuple(tuple(map(id, _telling(nodes))) for nodes in alternatives)
+        call = self._rule(key, defined or name, parent, lambda own: self._union(alternatives, own, defined))
+        self.pointers.setdefault(call.rule, pointer)
+        return call
 
-    def reference(self, name: str, at: str) -> Expression:
-        if name not in self.done:
-            self.done[name] = None
-            self.done[name] = self.value(self.definitions[name], at)
-        if (expression := self.done[name]) is None:
-            raise Unsuitable("the schema is recursive, which takes a stack", pointer=at)
-        return expression
+    def _rule(self, key: Any, name: str, parent: str, body: Callable[[str], Expression]) -> Call:
+        if key not in self._names:
+            name, taken = name[:_LONGEST_NAME] or '""', set(self._names.values())
+            wanted = (name, *([f"{parent[-_LONGEST_NAME:]}.{name}"] if parent else []))
+            numbered = (f"{name} {number}" for number in count(2))
+            self._names[key] = next(free for names in (wanted, numbered) for free in names if free not in taken)
+            self._pending[self._names[key]] = body
+        return Call(self._names[key])
 
-    def of_type(self, name: str, node: Node, at: str) -> Expression:
-        match name:
+    def _may_nest(self, nodes: Alternative) -> bool:
+        return not each(nodes, "enum") and bool({"object", "array"} & set(types_of(nodes)))
+
+    def _union(self, alternatives: list[Alternative], name: str, defined: str | None) -> Expression:
+        """Several objects in one rule would be hard to read, so each gets its own."""
+        are_several = sum(map(self._may_nest, alternatives)) > 1
+
+        def branch(number: int, nodes: Alternative) -> Expression:
+            own = next((found for found in _names_in(nodes) if found != defined), None)
+            if len(alternatives) == 1 or not (own or (are_several and self._may_nest(nodes))):
+                return self._of_types(nodes, name)
+            key = (tuple(map(id, _telling(nodes))),)
+            return self._rule(key, own or f"{name} ({number})", name, lambda rule: self._of_types(nodes, rule))
+
+        return choice(branch(number, nodes) for number, nodes in enumerate(alternatives, start=1))
+
+    def _of_types(self, nodes: Alternative, name: str) -> Expression:
+        if (values := self.alternatives.listed_values(nodes)) is not None:
+            return self.style.one_of(values)
+        types, keywords = types_of(nodes), {keyword for node in nodes for keyword in keywords_of(node)}
+        if "type" in keywords or "not" in keywords or not keywords - _COMBINING:
+            return choice(self._of_type(kind, nodes, name) for kind in types)
+        if self.is_plain and "properties" in keywords:
+            return self._of_type("object", nodes, name)
+        # A schema with no `type` lets the types that it says nothing of pass.
+        told = [kind for kind in types if keywords & _KEYWORDS_OF.get(kind, set())]
+        rest: Alternative = ({"type": [kind for kind in types if kind not in told]},)
+        others = self._rule(tuple(told), f"no {' or '.join(told)}", "", lambda own: self._of_types(rest, own))
+        return choice([*(self._of_type(kind, nodes, name) for kind in told), others])
+
+    def _of_type(self, kind: str, nodes: Alternative, name: str) -> Expression:
+        match kind:
             case "object":
-                return self.object(node, at)
+                return object_of(self, nodes, name)
             case "array":
-                return self.array(node, at)
+                return self._array(nodes, name)
             case "string":
-                return _string(node, at)
+                return self.scalars.string(nodes)
             case "integer" | "number":
-                return _number(name, node, at)
-        return choice(map(literal, ["true", "false"] if name == "boolean" else ["null"]))
+                return self.scalars.number(kind, nodes)
+        return self.style.one_of(self._values_of(kind, nodes) or [])
 
-    def array(self, node: Node, at: str) -> Expression:
-        least, most = node.get("minItems", 0), node.get("maxItems")
+    def _values_of(self, kind: str, nodes: Alternative) -> list[Any] | None:
+        """Every value of a type that has only a few."""
+        values: list[Any] | None = {"boolean": [True, False], "null": [None]}.get(kind)  # type: ignore[assignment]
+        if kind == "integer":
+            values = numbers.few_integers(*numbers.tightest(*zip(*map(numbers.bounds_of, nodes), strict=True)))
+        return values and [value for value in values if self.alternatives.admits(nodes, value)]
+
+    def _array(self, nodes: Alternative, name: str) -> Expression:
+        style, least, most = (
+            self.style,
+            max(each(nodes, "minItems"), default=0),
+            min(each(nodes, "maxItems"), default=None),
+        )
         if most is not None and least > most:
             return NOTHING
-        first = [self.value(item, at) for item in node.get("prefixItems", [])[:most]]
-        item = NOTHING if len(first) == most else self.value(node.get("items", {}), at)
-        first = first or [item]
-        rest = repeat(sequence(_COMMA, item), max(0, least - len(first)), most and most - len(first))
-        for index in reversed(range(len(first))):
-            rest = sequence(_COMMA if index else EMPTY, first[index], rest, _SPACE if not index else EMPTY)
+        fixed = max(map(len, each(nodes, "prefixItems")), default=0)
+        if any(each(nodes, "uniqueItems")) and (most is None or most > 1):
+            values = None if fixed else self._few_values(item_schemas(nodes, 0))
+            if values is not None and len(values) <= room_to_remember((least, most)):
+                members = [(style.constant(value), False) for value in values]
+                return style.bracketed("[]", style.entries(members, NOTHING, (least, most), in_order=False), not least)
+            why = "because its items are not from a short list of values"
+            self.problems += [unenforced("uniqueItems", node[AT], why) for node in nodes if "uniqueItems" in node]
+        first = [self.value(item_schemas(nodes, i), f"{name}[{i}]", name, False) for i in range(fixed)[:most]]
+        item = NOTHING if len(first) == most else self.value(item_schemas(nodes, fixed), f"{name}[]", name, False)
+        if not first:
+            return style.bracketed("[]", style.entries([], item, (least, most)), not least)
+        rest = repeat(sequence(style.comma, item), max(0, least - len(first)), most and most - len(first))
+        for index in reversed(range(1, len(first))):
+            rest = sequence(style.comma, first[index], rest)
             rest = rest if index < least else optional(rest)
-        return sequence(literal("["), _SPACE, rest, literal("]"))
+        return style.bracketed("[]", sequence(first[0], rest), not least)
 
-    def object(self, node: Node, at: str) -> Expression:
-        properties, required = node.get("properties", {}), node.get("required", [])
-        others = node.get("additionalProperties")
-        is_open = not is_false(others) if others is not None else self.to_the_letter or not properties
-        if set(required) - properties.keys() or (is_open and properties):
-            raise Unsuitable("an object may hold properties that it doesn't list, of any depth", pointer=at)
-        if is_open:
-            entry = sequence(strings.string(), _COLON, self.value(others or {}, at))
-            body = sequence(entry, repeat(sequence(_COMMA, entry)))
-        else:
-            entries = {name: sequence(_constant(name), _COLON, self.value(v, at)) for name, v in properties.items()}
-            body = _some_of([(entry, name in required) for name, entry in entries.items()])
-        body = sequence(body, _SPACE)
-        return sequence(literal("{"), _SPACE, body if required else optional(body), literal("}"))
+    def _few_values(self, schemas: list[Node]) -> list[Any] | None:
+        """The different values that meet the schemas, if they can be listed."""
+        distinct: list[Any] = []
+        for nodes in self.alternatives.of(schemas):
+            listed = self.alternatives.listed_values(nodes)
+            for values in [self._values_of(kind, nodes) for kind in types_of(nodes)] if listed is None else [listed]:
+                if values is None or len(values) > room_to_remember((0, 0)):
+                    return None
+                for value in values:
+                    distinct += [] if self.alternatives.admits(({"enum": distinct},), value) else [value]
+        return distinct
 
 
-def _some_of(members: list[tuple[Expression, bool]]) -> Expression:
-    """One or more members in order, the required ones among them. Halving keeps the size at n log n, not n squared."""
-    if len(members) < 2:
-        return members[0][0] if members else NOTHING
-    split = 1 if members[0][1] else len(members) // 2
-    left, right = members[:split], members[split:]
-    after = [sequence(_COMMA, member) if needed else optional(sequence(_COMMA, member)) for member, needed in right]
-    return choice([sequence(_some_of(left), *after), NOTHING if any(needed for _, needed in left) else _some_of(right)])
+def _telling(nodes: Alternative) -> list[Node]:
+    return [node for node in nodes if keywords_of(node) - _COMBINING]
 
 
-def _constant(value: Any) -> Expression:
-    if not isinstance(value, list | dict):
-        return literal(json.dumps(value, ensure_ascii=False))
-    if isinstance(value, list):
-        brackets, entries = "[]", [_constant(item) for item in value]
-    else:
-        brackets, entries = "{}", [sequence(_constant(key), _COLON, _constant(item)) for key, item in value.items()]
-    body = [part for entry in entries for part in (_COMMA, entry)][1:]
-    return sequence(literal(brackets[0]), _SPACE, *body, _SPACE if body else EMPTY, literal(brackets[1]))
-
-
-def _string(node: Node, at: str) -> Expression:
-    least, most = node.get("minLength", 0), node.get("maxLength")
-    if "pattern" not in node:
-        return strings.string(least, most)
-    shortest, longest = node["pattern"].width
-    if shortest < least or (most is not None and longest > most):
-        raise Unsuitable("the state machine doesn't cover a pattern together with a length", pointer=at)
-    return strings.string_matching(node["pattern"])
-
-
-def _number(kind: str, node: Node, at: str) -> Expression:
-    low, high = numbers.bounds_of(node)
-    for value in (bound.value for bound in (low, high) if bound):
-        scaled = value * 10**_MOST_DIGITS
-        if abs(value) > 10**_MOST_DIGITS or (kind == "number" and scaled != int(scaled)):
-            raise Unsuitable("the state machine doesn't cover a bound with so many digits", pointer=at)
-    return numbers.integers(low, high) if kind == "integer" else numbers.decimals(low, high)
+def _names_in(nodes: Alternative) -> list[str]:
+    """Outermost first. A definition that is only mixed into a larger schema doesn't name it."""
+    listing = [node for node in nodes if "properties" in node and AT in node]
+    is_whole = len(listing) < 2
+    return [node[NAME] for node in reversed(nodes) if NAME in node and (is_whole or node.keys() & _COMBINING)]

@@ -1,6 +1,8 @@
 // Check the constraint as it is typed. One request is in flight at a time, and always for the latest text.
 const PAUSE = 600;
-const WATCHED = ["mode", "kind", "pattern", "schema", "strict", "score_enums", "trial"];
+const SOURCES = ["pattern", "schema", "grammar"];
+const LAYOUT = ["whitespace", "any_order", "extra_keys"];
+const WATCHED = ["mode", "kind", ...SOURCES, "strict", "score_enums", ...LAYOUT, "trial"];
 const tab = playgroundPage.tabs.generate;
 let latest = null;
 let busy = false;
@@ -8,10 +10,11 @@ let pause = null;
 
 root.setAttribute("aria-live", "polite");
 root.addEventListener("click", (event) => {
-  const { fix } = event.target.dataset;
+  const { fix, grammar } = event.target.dataset;
   // A fix is for the text that was checked, which the field may no longer hold.
-  if (!fix || show.values !== latest) return;
-  tab.form.fill({ ["pattern" in latest ? "pattern" : "schema"]: JSON.parse(fix) }, true);
+  if (show.values !== latest) return;
+  if (fix) tab.form.fill({ [SOURCES.find((name) => name in latest)]: JSON.parse(fix) }, true);
+  if (grammar) tab.form.fill({ kind: "Grammar", grammar: JSON.parse(grammar) }, true);
 });
 
 function show(answer, values) {
@@ -20,7 +23,7 @@ function show(answer, values) {
   // Redrawing the same thing would take a button from under the pointer.
   if (html !== show.html) root.innerHTML = show.html = html;
   document.getElementById("below-trial").innerHTML = answer.below ?? "";
-  for (const field of document.querySelectorAll("#pattern textarea, #schema textarea")) {
+  for (const field of document.querySelectorAll(SOURCES.map((name) => `#${name} textarea`).join())) {
     field.setAttribute("aria-invalid", Boolean(answer.isError));
     field.spellcheck = false;
   }
@@ -38,7 +41,7 @@ async function check() {
   clearTimeout(slow);
   show(answer, values);
   if (answer.isError || answer.error) {
-    tab.actions.preview({ why: answer.error ?? "The constraint has an error, so there is no machine to draw yet." });
+    tab.actions.preview({ why: answer.error ?? "The constraint has an error, so there is nothing to draw yet." });
   } else if (values === latest) {
     const { messages, error } = await ask("preview", { values });
     if (values === latest) tab.actions.preview({ messages, why: error });

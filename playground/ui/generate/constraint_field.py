@@ -1,4 +1,4 @@
-"""What stands under the regex or schema as it is typed. It needs no model and skips the queue, so it stays quick."""
+"""What stands under the constraint as it is typed. It needs no model and skips the queue, so it stays quick."""
 
 from typing import Any
 

@@ -2,13 +2,14 @@
 
 import gradio as gr
 
+from playground.constraints.schema.style import WHITESPACE
 from playground.limits import current_limits
 from playground.ui.fields import Fields
 from playground.ui.generate.constraint_field import feedback
-from playground.ui.generate.form import KINDS, MODES
+from playground.ui.generate.form import EXTRA_KEYS, KINDS, MODES
 
 _RUNNING, _PASTING = MODES
-_REGEX, _SCHEMA, _ = KINDS
+_REGEX, _SCHEMA, _GRAMMAR, _ = KINDS
 
 
 def add_controls(fields: Fields) -> None:
@@ -25,14 +26,21 @@ def add_controls(fields: Fields) -> None:
         code("pattern", "Pattern (Python re, matched against the whole output)", 6)
     with when(kind=_SCHEMA):
         code("schema", "Schema", 10, lines=8)
+    with when(kind=_GRAMMAR):
+        code("grammar", "Grammar (GBNF or Lark)", 14, lines=6)
     feedback()
-    with when(kind=(_REGEX, _SCHEMA)):
+    with when(kind=(_REGEX, _SCHEMA, _GRAMMAR)):
         code("trial", "Test a string", 4, is_aside=True)
         gr.HTML('<div class="dp" id="below-trial" aria-live="polite"></div>', apply_default_css=False)
     with when(kind=_SCHEMA, mode=_RUNNING):
         add("strict", gr.Checkbox, "Fill every property")
         add("show_schema", gr.Checkbox, "Add the schema to the prompt")
         add("score_enums", gr.Checkbox, "Score every enum and boolean")
+        with fields.folded("JSON layout"):
+            add("any_order", gr.Checkbox, "Keys in any order")
+            about = "Auto writes none for a simple schema, or when every property is filled."
+            add("extra_keys", gr.Radio, "Unlisted keys", choices=list(EXTRA_KEYS), info=about)
+            add("whitespace", gr.Radio, "White space", choices=list(WHITESPACE))
     with when(mode=_RUNNING):
         _add_rounds(fields)
         _add_folded(fields)

@@ -1,20 +1,25 @@
 """The Generate tab's form as plain values, and the run that it describes."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from playground.arguments import whole_number
 from playground.constraints.constraint import Constraint
+from playground.constraints.grammar.kind import Grammar
 from playground.constraints.regex.kind import Regex
 from playground.constraints.schema.kind import JsonSchema
+from playground.constraints.schema.style import WHITESPACE
 from playground.decoding.settings import DEFAULT_MAX_TOKENS, Continuation, Settings, Thinking
 from playground.errors import ConstraintError, PlaygroundError
 from playground.scoring.options import read_options
 from playground.ui.fields import FieldError, blaming, read_form
 
 MODES = ("Run a model", "Paste an output")
-KINDS = ("Regex", "JSON schema", "None")
+SOURCE_FIELDS = {"Regex": "pattern", "JSON schema": "schema", "Grammar": "grammar"}
+KINDS = (*SOURCE_FIELDS, "None")
+EXTRA_KEYS = {"auto": None, "yes": True, "no": False}
 
 PERSON_SCHEMA = """{
   "type": "object",
@@ -24,6 +29,10 @@ PERSON_SCHEMA = """{
     "is_student": {"type": "boolean"}
   }
 }"""
+SUMS_GRAMMAR = """root ::= sum
+sum ::= term (" " [-+*] " " term){1,2}
+term ::= number | "(" sum ")"
+number ::= [0-9]{1,3}"""
 
 
 @dataclass(frozen=True)
@@ -41,6 +50,10 @@ class Form:
     strict: bool = True
     show_schema: bool = True
     score_enums: bool = False
+    whitespace: str = "space"
+    any_order: bool = False
+    extra_keys: str = "auto"
+    grammar: str = SUMS_GRAMMAR
     trial: str = ""
     continues: bool = False
     continuation: str = " But wait,"
@@ -60,7 +73,7 @@ class Form:
 
     @classmethod
     def of(cls, given: dict[str, Any]) -> "Form":
-        choices = {"mode": MODES, "kind": KINDS}
+        choices = {"mode": MODES, "kind": KINDS, "whitespace": tuple(WHITESPACE), "extra_keys": tuple(EXTRA_KEYS)}
         return read_form(cls, {name: value for name, value in given.items() if value in choices.get(name, [value])})
 
     @classmethod
@@ -75,20 +88,23 @@ class Form:
 
     @property
     def source(self) -> str:
-        return self.pattern if self.kind == "Regex" else self.schema
+        return str(getattr(self, SOURCE_FIELDS[self.kind]))
 
     def constraint(self) -> Constraint | None:
-        if self.kind == "JSON schema":
-            is_running = self.mode == MODES[0]  # a pasted output is held to the schema alone
-            return JsonSchema(self.schema, self.strict and is_running, score_enums=self.score_enums and is_running)
-        return Regex(self.pattern) if self.kind == "Regex" else None
+        if self.kind == "JSON schema" and self.mode == MODES[0]:
+            layout: dict[str, Any] = {"whitespace": self.whitespace, "any_order": self.any_order}
+            layout["extra_keys"] = EXTRA_KEYS[self.extra_keys]
+            return JsonSchema(self.schema, self.strict, score_enums=self.score_enums, **layout)
+        # A pasted output is held to the schema alone.
+        kinds: dict[str, Callable[[str], Constraint]] = {"Regex": Regex, "JSON schema": JsonSchema, "Grammar": Grammar}
+        return kinds[self.kind](self.source) if self.kind in kinds else None
 
     def checked_constraint(self) -> Constraint | None:
         """Its diagnostics stand under the field already."""
         try:
             return self.constraint()
         except ConstraintError as error:
-            field = "pattern" if self.kind == "Regex" else "schema"
+            field = SOURCE_FIELDS[self.kind]
             raise FieldError(field, f"Nothing was run, because the {field} has the error below.") from error
 
     def _count(self, name: str, least: int = 0) -> int:

@@ -6,12 +6,17 @@ import io
 from dataclasses import replace
 from typing import Any
 
+from playground.constraints.grammar.kind import Grammar
 from playground.constraints.regex.kind import Regex
 from playground.constraints.schema.kind import JsonSchema
 from playground.errors import PlaygroundError
-from playground.ui.generate.form import KINDS, Form
+from playground.ui.generate.form import EXTRA_KEYS, KINDS, Form
 
-_KIND_FIELDS = {Regex.kind: (KINDS[0], "pattern"), JsonSchema.kind: (KINDS[1], "schema")}
+_KIND_FIELDS = {
+    Regex.kind: (KINDS[0], "pattern"),
+    JsonSchema.kind: (KINDS[1], "schema"),
+    Grammar.kind: (KINDS[2], "grammar"),
+}
 _DAMAGE = (PlaygroundError, LookupError, TypeError, AttributeError)
 
 
@@ -29,14 +34,16 @@ def form_of(settings: dict[str, Any]) -> tuple[Form, bool]:
 
 def _values(settings: dict[str, Any]) -> dict[str, Any]:
     values = {name: settings[name] for name in ("prompt", "max_tokens", "temperature", "top_p", "finish_in_budget")}
-    values |= {"seed": "" if settings["seed"] is None else str(settings["seed"]), "kind": KINDS[2]}
+    values |= {"seed": "" if settings["seed"] is None else str(settings["seed"]), "kind": KINDS[-1]}
     values |= {"prefix": _escaped(settings["prefix"]), "use_chat": settings["chat"] is not False, "show_schema": False}
     if isinstance(messages := settings["prompt"], list):
         system = messages[0]["content"] if messages[0]["role"] == "system" else ""
         values |= {"system": system, "prompt": messages[-1]["content"]}
     if spec := settings["constraint"]:
         kind, field = _KIND_FIELDS[spec["kind"]]
-        values |= {name: spec.get(name, False) for name in JsonSchema.arguments} | {"kind": kind, field: spec["source"]}
+        values |= {name: spec.get(name, default) for name, default in JsonSchema.arguments.items()}
+        extra_keys = next((name for name, value in EXTRA_KEYS.items() if value is values["extra_keys"]), None)
+        values |= {"kind": kind, field: spec["source"], "extra_keys": extra_keys}
     if wait := settings["continuation"]:
         csv.writer(probe := io.StringIO()).writerow(wait["probe"] or ())
         values |= {"continues": True, "continuation": _escaped(wait["text"]), "tries": wait["tries"]}

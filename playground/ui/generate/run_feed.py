@@ -52,13 +52,16 @@ class RunFeed:
         # Someone else reading the same run may have got further before this visitor stopped.
         for step in trace.steps[sent:]:
             pending += feed.step(step, trace.rounds[step.round].kind)
-        end = end_message(trace, select=extra.get("select"), **self._actions(trace, model))
-        yield {"messages": [*pending, end]}
+        settled = feed.settled()
+        end = end_message(trace, select=extra.get("select"), **self._actions(trace, model, bool(settled)))
+        yield {"messages": [*pending, *settled, end]}
 
-    def _actions(self, trace: Trace, model: Model | None) -> Message:
+    def _actions(self, trace: Trace, model: Model | None, with_stacks: bool = False) -> Message:
+        """`with_stacks` is for a run whose steps were sent with the stacks of another reading."""
         is_cut_off = trace.finish_reason == "max_tokens" and trace.constraints
         offer = self._budget_offer(trace, model) if is_cut_off else None
-        return {"run": self.service.runs.keep(trace), "saved": _saved(trace, _KNOWN_AT_END), "budget": offer}
+        stacks = {"stacks": [step.stack for step in trace.steps]} if with_stacks else {}
+        return {"run": self.service.runs.keep(trace), "saved": _saved(trace, _KNOWN_AT_END, **stacks), "budget": offer}
 
     def _budget_offer(self, trace: Trace, model: Model | None) -> Message:
         """A button's label, or the reason why there is none. How many tokens it takes depends on the model."""
@@ -75,9 +78,9 @@ class RunFeed:
         return {"label": "Finish in budget" + f", with the {settings.max_tokens:,} tokens that it needs" * needs_more}
 
 
-def _saved(trace: Trace, names: tuple[str, ...]) -> str:
+def _saved(trace: Trace, names: tuple[str, ...], **more: Any) -> str:
     """Part of the saved form. It travels as text, since a script would round long numbers and reorder keys."""
-    return json.dumps({name: getattr(trace, name) for name in names}, default=vars, separators=(",", ":"))
+    return json.dumps({name: getattr(trace, name) for name in names} | more, default=vars, separators=(",", ":"))
 
 
 def trace_held(start: str, steps: list[Message], end: str | None) -> Trace:
@@ -91,4 +94,7 @@ def trace_held(start: str, steps: list[Message], end: str | None) -> Trace:
     so_far = {"text": "".join(step["text"] for step in steps), "rounds": rounds, "notes": ["The run broke off."]}
     unfinished: Message = {"value": None, "finish_reason": "cancelled", "valid": False, "choices": {}, **so_far}
     data = {"format": FORMAT, "version": VERSION, "steps": steps} | json.loads(start)
-    return trace_from_json(json.dumps(data | (json.loads(end) if end else unfinished)), "This run")
+    data |= json.loads(end) if end else unfinished
+    for step, stack in zip(steps, data.pop("stacks", ()), strict=False):
+        step["stack"] = stack
+    return trace_from_json(json.dumps(data), "This run")

@@ -86,7 +86,7 @@ class GenerateTab(Tab):
 
     def _explain(self, form: Form, picked: str) -> Work:
         if (constraint := form.checked_constraint()) is None:
-            raise FieldError("kind", "Pick the regex or schema that the output should have met.")
+            raise FieldError("kind", "Pick the regex, schema or grammar that the output should have met.")
         with blaming("pasted"):
             self.service.policy.check("characters of output", len(form.pasted), "public_pasted_chars")
         if form.split_pasted:

@@ -1,6 +1,6 @@
-// The Generate tab's view: a run, the constraint's machine before any run, or two runs side by side.
+// The Generate tab's view: a run, the constraint's picture before any run, or two runs side by side.
 const LINK = "#form=";
-const CONSTRAINT_FIELDS = ["kind", "pattern", "schema", "strict", "score_enums"];
+const CONSTRAINT_FIELDS = "kind pattern schema grammar strict score_enums whitespace any_order extra_keys".split(" ");
 
 let shown = null; // { view, read, isEnded } of the run on the stage
 let onStage = null; // with no run there: "preview" or "comparison"

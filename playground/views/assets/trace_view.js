@@ -1,4 +1,4 @@
-// The linked view. One selected step drives the ribbon, the machine, the chart, the inspector and the table.
+// The linked view. One selected step drives the ribbon, the picture, the chart, the inspector and the table.
 
 class TraceView {
   // `host` is given on the live page: it has `inspect` and `branch`.
@@ -6,7 +6,7 @@ class TraceView {
     Object.assign(this, { root, start, steps: [], selected: -1, following: true });
     const select = (index) => this.choose(index);
     this.ribbon = new Ribbon(this.steps, start, select);
-    this.machine = new Machine(this.steps, start.constraints);
+    this.picture = new Picture(this.steps, start.constraints);
     this.chart = new AllowedChart(start.figure, this.steps, select);
     this.inspector = new Inspector(this.steps, host);
     this.table = new StepsTable(start, select);
@@ -21,11 +21,11 @@ class TraceView {
     this.pair = el("div.dp-pair", {}, this.chart.element, this.inspector.element);
     this.needSteps = [this.ribbon.element, this.pair, this.table.element];
     this.needSteps.forEach((part) => (part.hidden = true));
-    this.machine.element.classList.toggle("dp-alone", Boolean(start.preview));
+    this.picture.element.classList.toggle("dp-alone", Boolean(start.preview));
 
     const notes = start.notes && el("div", { html: start.notes });
     const top = [introduction(start), origin(start), this.summary, this.ribbon.element, this.findings];
-    const parts = [...[...top, this.machine.element, notes].filter(Boolean), this.pair, this.outcome, this.table.element];
+    const parts = [...[...top, this.picture.element, notes].filter(Boolean), this.pair, this.outcome, this.table.element];
     releaseCharts(root);
     root.classList.add("dp");
     root.replaceChildren(el("div.dp-stack", { onkeydown: (event) => this.onKey(event) }, parts));
@@ -35,12 +35,13 @@ class TraceView {
   read(messages) {
     let end = null;
     for (const message of messages) {
-      if (message.type === "drawing") this.machine.addDrawing(message);
+      if (message.type === "drawing") this.picture.machine.drawings.push(message);
+      if (message.type === "stacks") message.stacks.forEach(([index, stack]) => Object.assign(this.steps[index], stack));
       if (message.type === "step") this.add(message);
       if (message.type === "end") end = message;
     }
     if (end) this.finish(end);
-    if (!this.steps.length) return;
+    if (!this.steps.length) return this.picture.draw();
     this.needSteps.forEach((part) => (part.hidden = false));
     this.slider.max = this.steps.length - 1;
     this.chart.update(Boolean(end));
@@ -57,7 +58,7 @@ class TraceView {
 
   add(step) {
     const index = this.steps.push(step) - 1;
-    for (const part of [this.ribbon, this.machine, this.table]) part.add(step, index);
+    for (const part of [this.ribbon, this.picture.machine, this.table]) part.add(step, index);
   }
 
   finish(end) {
@@ -78,7 +79,7 @@ class TraceView {
     const index = (this.selected = Math.max(0, Math.min(wanted, this.steps.length - 1)));
     this.slider.value = index;
     this.position.textContent = `step ${index} of 0–${this.steps.length - 1}`;
-    for (const part of [this.inspector, this.machine, this.ribbon, this.table, this.chart]) part.select(index);
+    for (const part of [this.inspector, this.picture, this.ribbon, this.table, this.chart]) part.select(index);
   }
 
   play(on) {

@@ -47,7 +47,7 @@ def test_a_schema_as_people_paste_it_equals_the_clean_one(pasted):
 def test_a_property_named_like_a_wrapper_or_a_keyword_is_left_alone():
     schema = {"type": "object", "properties": {"schema": {"type": "null"}, "maxlength": {"const": {"type": "p_enum"}}}}
     assert pg.JsonSchema(schema).matches('{"schema":null,"maxlength":{"type":"p_enum"}}')
-    assert diagnostics(schema) == ()
+    assert diagnostics(schema | {"required": ["schema"]}) == ()
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from tests.random_schemas import BYTES, random_walk, schemas
 from tests.support import PERSON, read_cases
 
 # Key order is fixed, and these keywords are beyond both engines.
-NOT_EXACT = {"key-order", "uniqueItems", "minProperties", "oneOf-overlap", "not-beside-type", "not-alone", "contains"}
+NOT_EXACT = {"key-order", "uniqueItems", "contains"}
 
 
 @settings(max_examples=150)
@@ -72,21 +72,16 @@ def test_no_number_that_is_read_as_an_exclusive_bound_can_be_written():
 
 
 @pytest.mark.parametrize(
-    ("bounds", "lost"),
-    [
-        ({"minimum": 0, "maximum": 0.95}, "0.9"),
-        ({"exclusiveMinimum": 0, "maximum": 1}, "0.50"),
-        ({"minimum": -1, "maximum": 1}, "-0.50"),
-        ({"minimum": 0, "maximum": 1}, None),
-    ],
+    ("bounds", "text"), [({"minimum": 0, "maximum": 0.95}, "0.9"), ({"exclusiveMinimum": 0, "maximum": 1}, "0.50")]
 )
-def test_a_gap_in_one_of_llguidances_ranges_is_named(bounds, lost):
-    schema = {"type": "number", **bounds}
-    constraint = pg.JsonSchema({"anyOf": [schema, {"type": "array"}]})  # any array takes a stack
-    warnings = [d.message for d in constraint.quick_diagnostics if d.severity == "warning"]
-    assert [f"`{lost}`" in message for message in warnings] == ([True] if lost else [])
-    assert constraint.matches(lost or "0.50") == (not lost)
-    assert all(pg.JsonSchema(schema, engine=engine).matches(lost or "0.50") for engine in ("outlines", "llguidance"))
+def test_a_range_has_no_gaps_beside_a_stack(bounds, text):
+    constraint = pg.JsonSchema({"anyOf": [{"type": "number", **bounds}, {"type": "array"}]})
+    assert (constraint.engine, constraint.matches(text), constraint.quick_diagnostics) == ("llguidance", True, ())
+
+
+def test_a_gap_in_a_range_that_is_left_to_llguidance_is_named():
+    constraint = pg.JsonSchema({"type": "number", "minimum": 0, "maximum": 0.95, "multipleOf": 0.05})
+    assert (constraint.matches("0.9"), "`0.9`" in constraint.quick_diagnostics[0].message) == (False, True)
 
 
 @pytest.mark.parametrize("case", read_cases("schema_cases.jsonl"), ids=lambda case: case["id"])
@@ -99,7 +94,7 @@ def test_hard_cases(case):
     constraint = pg.JsonSchema(case["schema"])
     leaked, lost = any(map(constraint.matches, case["no_match"])), not all(map(constraint.matches, case["match"]))
     assert (leaked or lost) == (case["id"] in NOT_EXACT)
-    assert not leaked or any(d.severity == "warning" for d in constraint.quick_diagnostics)
+    assert not leaked or any("Neither engine" in d.message for d in constraint.quick_diagnostics)
 
 
 @pytest.mark.parametrize("engine", ["outlines", "llguidance"])

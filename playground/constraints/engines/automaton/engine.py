@@ -11,7 +11,7 @@ from playground.constraints.engines.automaton.graph import TooLarge
 from playground.constraints.engines.automaton.guide import AutomatonGuide, expected_in
 from playground.constraints.engines.automaton.token_table import TokenTable
 from playground.constraints.guide import Reading, Tokens
-from playground.constraints.language import Language, Lark, Unsuitable
+from playground.constraints.language import Language, NeedsStack, Unsuitable
 from playground.limits import Limits
 
 _token_table = lru_cache(maxsize=8)(TokenTable)
@@ -29,14 +29,14 @@ class AutomatonEngine:
 
     @classmethod
     def compile(cls, language: Language, limits: Limits) -> Self:
-        if isinstance(language.form, Lark):
+        if isinstance(language.form, NeedsStack):
             raise language.form.why
         try:
             automaton = Automaton.of(language.form, limits.states)
         except TooLarge:
             raise too_many_states(limits.states) from None
         if not automaton.accepting:
-            raise language.if_empty("")
+            raise language.if_empty()
         return cls(automaton)
 
     def guide(self, vocabulary: Tokens) -> AutomatonGuide:

@@ -20,6 +20,7 @@ from playground.constraints.expression import (
     Anchor,
     Chars,
     Expression,
+    Intersection,
     Look,
     Repeat,
     Sequence,
@@ -39,14 +40,18 @@ _State = tuple[frozenset[_Reading], tuple[int, ...]]
 
 
 def without_anchors(expression: Expression) -> Expression:
-    """The same expression with every anchor written as lookarounds."""
+    """The same expression with every anchor and intersection written as lookarounds."""
 
+    @cache
     def rewrite(atom: Expression) -> Expression:
+        if isinstance(atom, Intersection):
+            tests = [Look(without_anchors(part), True, part in atom.required) for part in atom.children[1:]]
+            return sequence(*tests, without_anchors(atom.required[0]))
         if isinstance(atom, Look):
             return Look(without_anchors(atom.body), atom.ahead, atom.positive, atom.span)
         return _as_lookarounds(atom) if isinstance(atom, Anchor) else atom
 
-    if not assertions(expression):
+    if not any(isinstance(node, Look | Anchor | Intersection) for node in expression.walk()):
         return expression
     _refuse_crossed_directions(expression, at_start=True)
     return map_atoms(expression, rewrite)

@@ -1,30 +1,31 @@
-"""The llguidance engine, for what no finite table holds. It has a parser with a stack, and no states to draw."""
+"""Masks, readings and samples from llguidance."""
 
-import json
 import random
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from llguidance import LLMatcher, LLParserLimits, LLTokenizer, TokenizerWrapper
 
 from playground.constraints import charsets
-from playground.constraints.expression import NOTHING, Chars, Expression, repeat, to_rust
+from playground.constraints.engines.llguidance.lark_text import grammar_of, spelled_with
 from playground.constraints.guide import Mask, Reading, Tokens, in_words
 from playground.constraints.isolation import WorkerLost, isolated
-from playground.constraints.language import Language, Lark, Unsuitable
-from playground.constraints.regex.edges import InnerAssertion, clauses
+from playground.constraints.language import Language, Unsuitable
 from playground.errors import PlaygroundError
 from playground.limits import Limits
 
-# Left on, forcing narrows the mask to one spelling of fixed text, and the two engines would allow different tokens.
-_HEADER = '%llguidance {"no_forcing": true}\n'
-_LIMITS = LLParserLimits(verbose_errors=False, initial_lexer_fuel=20_000_000, step_lexer_fuel=5_000_000)
-_JSON_OPTIONS = {"whitespace_pattern": " ?", "json_allow_general_unicode_escapes": True}
+_LIMITS = LLParserLimits(
+    verbose_errors=False,
+    initial_lexer_fuel=20_000_000,
+    step_lexer_fuel=5_000_000,
+    max_items_in_row=50_000,
+    step_max_items=2_000_000,
+)
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,11 @@ class LlguidanceEngine:
 
     @classmethod
     def compile(cls, language: Language, limits: Limits) -> Self:
-        grammar = language.form.text if isinstance(language.form, Lark) else _one_terminal(language.form)
-        reason, is_unsatisfiable, remark = (grammar_error(grammar) or "").partition("Unsatisfiable schema")
-        if reason and not is_unsatisfiable:
+        grammar = grammar_of(language.form)
+        if reason := grammar_error(grammar):
             raise Unsuitable(reason)
-        if is_unsatisfiable or not ((matcher := _byte_matcher(grammar)).is_accepting() or _next_bytes(matcher)):
-            raise language.if_empty(remark)
+        if is_empty(grammar):
+            raise language.if_empty()
         return cls(grammar, limits)
 
     def guide(self, vocabulary: Tokens) -> "LlguidanceGuide":
@@ -65,48 +65,20 @@ class LlguidanceEngine:
         return None
 
     def note(self, refusal: str) -> str:
-        return f"Runs on llguidance, with no machine to draw: {refusal or 'that engine was asked for'}."
-
-
-def _one_terminal(expression: Expression) -> str:
-    """A regular language as one lexeme, which leaves nothing for the greedy lexer or a JSON dialect to change."""
-
-    def terminal(part: Expression) -> str:
-        return f"/(?:{to_rust(part)})/"
-
-    try:
-        alternatives = [
-            " & ".join([*map(terminal, clause.required), *(f"~{terminal(part)}" for part in clause.forbidden)])
-            for clause in clauses(expression)
-        ]
-    except InnerAssertion as error:
-        raise Unsuitable("it follows anchors and lookaheads only at a pattern's edges", error.span) from None
-    return f"{_HEADER}start: TEXT\nTEXT: " + " | ".join(f"({each})" for each in alternatives or [terminal(NOTHING)])
-
-
-def schema_grammar(schema: dict[str, Any]) -> str:
-    """`schema` is in normal form, where a `pattern` is an expression."""
-    text = json.dumps({**schema, "x-guidance": _JSON_OPTIONS}, default=anchored, skipkeys=True)
-    return f"{_HEADER}start: %json {text}"
-
-
-def anchored(expression: Expression) -> str:
-    return f"^(?:{to_rust(expression)})$"
-
-
-def spelled_with(grammar: str, usable_bytes: bytes) -> str:
-    """A regex grammar, less the ASCII characters that no token holds, so that decoding never heads for one."""
-    missing = charsets.of("".join(chr(byte) for byte in range(0x80) if byte not in usable_bytes))
-    if not missing or "\nstart: TEXT\n" not in grammar:
-        return grammar
-    spellable = to_rust(repeat(Chars(charsets.complement(missing))))
-    return grammar.replace("\nstart: TEXT\n", f"\nstart: SPELLED\nSPELLED: TEXT & /{spellable}/\n")
+        return (
+            f"Runs on llguidance, with a stack in place of a single machine: {refusal or 'that engine was asked for'}."
+        )
 
 
 def grammar_error(grammar: str) -> str | None:
     """llguidance raises nothing on a bad grammar, so it has to be asked."""
     matcher = _byte_matcher(grammar)
     return re.sub(r"^at \S+ (failed to compile JSON schema: )?", "", matcher.get_error()).split("\n")[0][:160] or None
+
+
+def is_empty(grammar: str) -> bool:
+    matcher = _byte_matcher(grammar)
+    return not (matcher.is_accepting() or _next_bytes(matcher))
 
 
 def read_text(grammar: str, data: bytes) -> Reading:
@@ -126,7 +98,7 @@ def _random_walk(matcher: LLMatcher, rng: random.Random, longest: int = 400) -> 
             return None
         closing = 10 + len(data) / 2
         weights = [
-            closing if b in b'"]}' else 5 if b in b",:" else 1 if bytes([b]).isalnum() else 0.01 for b in options
+            closing if b in b'")]}' else 5 if b in b",:" else 1 if bytes([b]).isalnum() else 0.01 for b in options
         ]
         data += bytes(rng.choices(options, weights))
         matcher.consume_token(data[-1])

@@ -1,0 +1,1 @@
+"""Grammars in GBNF and Lark."""

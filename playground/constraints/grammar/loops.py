@@ -1,0 +1,65 @@
+"""Recursion at either end of a rule. Where a rule calls itself there, a loop says the same, and needs no stack."""
+
+from dataclasses import replace
+
+from playground.constraints.expression import (
+    EMPTY,
+    NOTHING,
+    Call,
+    Choice,
+    Expression,
+    Repeat,
+    Sequence,
+    choice,
+    optional,
+    repeat,
+    sequence,
+)
+from playground.constraints.rules.rules import Rules, may_be_empty, reached
+
+
+def with_loops(rules: Rules) -> Rules:
+    """`a ::= a x | y a | z` becomes `a ::= y* z x*`."""
+    bodies = {}
+    for name, body in rules.bodies.items():
+        if name in rules.callees[name]:
+            leading, body = _split(body, name, at_start=False)
+            trailing, body = _split(body, name, at_start=True)
+            body = sequence(repeat(leading), body, repeat(trailing))
+        bodies[name] = body
+    return replace(rules, bodies=bodies)
+
+
+def _split(node: Expression, name: str, at_start: bool) -> tuple[Expression, Expression]:
+    """What stands beside a call of the rule at one end of the node, and the node's other texts."""
+    match node:
+        case Call() if node.rule == name:
+            return EMPTY, NOTHING
+        case Choice(branches):
+            parts = [_split(branch, name, at_start) for branch in branches]
+            return choice(beside for beside, _ in parts), choice(others for _, others in parts)
+        case Repeat(item, 0, 1):
+            beside, others = _split(item, name, at_start)
+            return beside, optional(others)
+        case Sequence(items) if items and at_start:
+            beside, others = _split(items[0], name, at_start)
+            return sequence(beside, *items[1:]), sequence(others, *items[1:])
+        case Sequence(items) if items:
+            beside, others = _split(items[-1], name, at_start)
+            return sequence(*items[:-1], beside), sequence(*items[:-1], others)
+    return NOTHING, node
+
+
+def left_recursive(rules: Rules) -> str | None:
+    """The first rule that can start with itself."""
+
+    def first_calls(node: Expression) -> list[str]:
+        names = [node.rule] if isinstance(node, Call) else []
+        for child in node.children:
+            names += first_calls(child)
+            if isinstance(node, Sequence) and not may_be_empty(child, rules.nullable):
+                break
+        return names
+
+    starts = {name: first_calls(body) for name, body in rules.bodies.items()}
+    return next((name for name in starts if name in reached(starts[name], starts)), None)

@@ -1,0 +1,163 @@
+"""A set of rules, and what can be worked out about it: which rules can end, and whether one expression holds it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+
+from playground.constraints.expression import (
+    EMPTY,
+    NOTHING,
+    Box,
+    Call,
+    Chars,
+    Choice,
+    Expression,
+    Repeat,
+    map_atoms,
+    sequence,
+)
+from playground.constraints.rules.entries import Entries
+
+_MOST_SHUFFLED = 7  # entries in any order that are still spelled out, as 5,040 orders
+_DEEPEST = 100  # the engines' regex parser stops at 250 levels
+
+
+class NotFinite(Exception):
+    """No single expression holds the rules. `rule` is where that shows."""
+
+    def __init__(self, reason: str, rule: str) -> None:
+        self.reason, self.rule = reason, rule
+
+
+@dataclass(frozen=True)
+class Rules:
+    """A text is a match of the first rule. `before` and `after` are white space that may stand round it."""
+
+    bodies: dict[str, Expression]
+    before: Expression = EMPTY
+    after: Expression = EMPTY
+
+    @property
+    def start(self) -> str:
+        return next(iter(self.bodies))
+
+    @cached_property
+    def whole(self) -> Expression:
+        return sequence(self.before, Call(self.start), self.after)
+
+    @cached_property
+    def callees(self) -> dict[str, list[str]]:
+        return {name: calls_in(body) for name, body in self.bodies.items()}
+
+    def reached_from(self, names: Iterable[str]) -> list[str]:
+        """These rules, and all that they lead to."""
+        return reached(names, self.callees)
+
+    def is_recursive(self, name: str) -> bool:
+        return name in self.reached_from(self.callees[name])
+
+    def meeting(self, holds: Callable[[Expression, set[str]], bool]) -> set[str]:
+        """The rules of which something holds, where that may rest on its holding for the rules that they call."""
+        callers: dict[str, list[str]] = defaultdict(list)
+        for name, callees in self.callees.items():
+            for callee in callees:
+                callers[callee].append(name)
+        found: set[str] = set()
+        pending = list(self.bodies)
+        while pending:
+            if (name := pending.pop()) not in found and holds(self.bodies[name], found):
+                found.add(name)
+                pending += callers[name]
+        return found
+
+    @cached_property
+    def productive(self) -> set[str]:
+        """The rules that match some text. The others can never end."""
+        return self.meeting(lambda body, known: _calling_only(body, known) is not NOTHING)
+
+    @cached_property
+    def nullable(self) -> set[str]:
+        """The rules that match the empty text."""
+        return self.meeting(may_be_empty)
+
+    def pruned(self) -> "Rules":
+        """Less the calls that could never end, and the rules that nothing calls."""
+        cut = replace(self, bodies={name: _calling_only(body, self.productive) for name, body in self.bodies.items()})
+        used = set(cut.reached_from([self.start]))
+        return replace(cut, bodies={name: body for name, body in cut.bodies.items() if name in used})
+
+    def inlined(self) -> Expression:
+        """One expression, with no calls, boxes or entries. Raises NotFinite."""
+        stack: list[str] = []
+
+        @cache
+        def rule(name: str) -> Expression:
+            if name in stack:
+                raise NotFinite(f"`{name}` is recursive, which takes a stack", name)
+            if len(stack) > _DEEPEST:
+                raise NotFinite("its rules call each other too deeply for one machine", name)
+            stack.append(name)
+            body = part(self.bodies[name])
+            stack.pop()
+            return body
+
+        def part(expression: Expression) -> Expression:
+            return map_atoms(expression, atom)
+
+        def atom(node: Expression) -> Expression:
+            match node:
+                case Call():
+                    return rule(node.rule)
+                case Box(schema=None):
+                    return node.body
+                case Box():
+                    raise NotFinite(f"the state machine doesn't cover `{node.label}`", stack[-1])
+                case Entries() if not node.in_order and max(len(node.members), node.highest_count) > _MOST_SHUFFLED:
+                    raise NotFinite("it must remember which of many entries it has written", stack[-1])
+                case Entries():
+                    entries = node.mapped(part)
+                    return entries.spelled_out() if isinstance(entries, Entries) else entries
+            return node
+
+        return part(self.whole)
+
+
+def calls_in(expression: Expression) -> list[str]:
+    return list(dict.fromkeys(node.rule for node in outside_boxes(expression) if isinstance(node, Call)))
+
+
+def outside_boxes(expression: Expression) -> list[Expression]:
+    """Each node in reading order, as often as it occurs. Boxes are listed and not entered."""
+    nodes, pending = [], [expression]
+    while pending:
+        nodes.append(node := pending.pop())
+        if not isinstance(node, Box):
+            pending += reversed(node.children)
+    return nodes
+
+
+def may_be_empty(node: Expression, nullable: set[str]) -> bool:
+    if isinstance(node, Chars | Call):
+        return isinstance(node, Call) and node.rule in nullable
+    parts = (may_be_empty(child, nullable) for child in node.children)
+    return any(parts) if isinstance(node, Choice) else (isinstance(node, Repeat) and not node.least) or all(parts)
+
+
+def reached(names: Iterable[str], onward: dict[str, list[str]]) -> list[str]:
+    found = list(dict.fromkeys(names))
+    seen = set(found)
+    for name in found:
+        fresh = [other for other in dict.fromkeys(onward[name]) if other not in seen]
+        seen.update(fresh)
+        found += fresh
+    return found
+
+
+def _calling_only(expression: Expression, allowed: set[str]) -> Expression:
+    def atom(node: Expression) -> Expression:
+        if isinstance(node, Entries):
+            return node.mapped(lambda part: _calling_only(part, allowed))
+        return NOTHING if isinstance(node, Call) and node.rule not in allowed else node
+
+    return map_atoms(expression, atom)

@@ -1,0 +1,76 @@
+"""How a document may be laid out, and the expressions for its punctuation."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from playground.constraints.engines.llguidance.lark_text import PARAMETER_BITS
+from playground.constraints.expression import EMPTY, NOTHING, Box, Expression, choice, literal_box, optional, sequence
+from playground.constraints.regex.parser import pattern_of
+from playground.constraints.rules.entries import Entries
+
+# What may stand between two parts of a document, in words and as a pattern.
+WHITESPACE = {
+    "none": ("no white space between parts", None),
+    "space": ("at most one space between parts", " "),
+    "indent": ("a space, or one line break and its indentation, between parts", r" |\r?\n(?: {0,64}|\t{1,16})"),
+    "any": ("any white space", r"[ \t\r\n]+"),
+}
+
+
+@dataclass(frozen=True)
+class Style:
+    whitespace: str = "space"
+    any_order: bool = False
+
+    @cached_property
+    def gap(self) -> Expression:
+        pattern = WHITESPACE[self.whitespace][1]
+        return optional(Box(pattern_of(pattern), "")) if pattern else EMPTY
+
+    @cached_property
+    def comma(self) -> Expression:
+        return sequence(self.gap, literal_box(","), self.gap)
+
+    def member(self, key: Expression, value: Expression) -> Expression:
+        return sequence(key, self.gap, literal_box(":"), self.gap, value)
+
+    def bracketed(self, brackets: str, inside: Expression, may_be_empty: bool) -> Expression:
+        body = sequence(inside, self.gap)
+        return sequence(
+            literal_box(brackets[0]), self.gap, optional(body) if may_be_empty else body, literal_box(brackets[1])
+        )
+
+    def entries(
+        self,
+        members: list[tuple[Expression, bool]],
+        other: Expression = NOTHING,
+        counts: tuple[int, int | None] = (0, None),
+        in_order: bool = True,
+    ) -> Expression:
+        """Each member comes with whether it is required. `counts` bound all the entries."""
+        required = sum(is_required << number for number, (_, is_required) in enumerate(members))
+        least, most = max(0, counts[0] - required.bit_count()), counts[1] and counts[1] - required.bit_count()
+        if (most or 0) < 0 or (counts[1] == 0 and required):
+            return NOTHING
+        listed = tuple(member for member, _ in members)
+        return Entries(listed, other, self.comma, required, least, most, in_order).mapped(lambda part: part)
+
+    def constant(self, value: Any) -> Expression:
+        if isinstance(value, dict):
+            members = [(self.member(self.constant(key), self.constant(item)), True) for key, item in value.items()]
+            in_order = not self.any_order or len(members) > PARAMETER_BITS
+            return self.bracketed("{}", self.entries(members, in_order=in_order), not value)
+        if isinstance(value, list):
+            items = [part for item in value for part in (self.comma, self.constant(item))][1:]
+            return self.bracketed("[]", sequence(*items) if items else NOTHING, not value)
+        return literal_box(json.dumps(value, ensure_ascii=False))
+
+    def one_of(self, values: list[Any]) -> Expression:
+        return choice(map(self.constant, values))
+
+
+def room_to_remember(counts: tuple[int, int | None]) -> int:
+    """How many entries can come in any order, once each. llguidance has a bit for each, and some for the count."""
+    return PARAMETER_BITS - max(counts[0], counts[1] or 0).bit_length()
