@@ -18,6 +18,7 @@ lint: .venv/development
 bench: .venv/development
 	$(BIN)/python -m benchmarks.peers
 	$(BIN)/python -m benchmarks.scaling
+	$(BIN)/python -m benchmarks.grammars
 	$(BIN)/python -m benchmarks.page
 
 # Runs every lesson. With ARGS=--save their outputs are written back.

@@ -55,6 +55,45 @@ def containers(inner):
 
 schemas = st.recursive(scalars, containers, max_leaves=5)
 
+# Schemas and values drawn from so few parts that they often meet.
+KEYS, ATOMS = ["a", "b", "ab", "é"], [None, True, 0, 1, 3, -2, 2.5, "", "a", "ab", "b/", "é"]
+
+
+def random_value(rng, depth=2):
+    kind = rng.choice(["atom", *["array", "object", "object"] * (depth > 0)])
+    if kind == "object":
+        return {key: random_value(rng, rng.randrange(depth)) for key in rng.sample(KEYS, rng.randint(0, 3))}
+    return rng.choice(ATOMS) if kind == "atom" else [random_value(rng, 0) for _ in range(rng.randint(0, 3))]
+
+
+def random_schema(rng, depth=2):
+    def inner():
+        return random_schema(rng, depth - 1) if rng.random() < 0.9 else rng.random() < 0.5
+
+    def some(items, most=2):
+        return rng.sample(items, rng.randint(1, most))
+
+    patterns = ["^a", "b$", "^(?!a)", "^.$", "^(?!.*b)a?", "a(?=b)"]
+    keywords = {
+        "type": lambda: some(["object", "array", "string", "integer", "number", "boolean"]),
+        "enum": lambda: some(ATOMS, 4),
+        "required": lambda: some(KEYS),
+        "pattern": lambda: rng.choice(patterns),
+        "uniqueItems": lambda: True,
+        **dict.fromkeys(["minimum", "exclusiveMaximum", "maxLength", "minLength"], lambda: rng.randint(0, 2)),
+        **dict.fromkeys(["minItems", "maxItems", "minProperties", "maxProperties"], lambda: rng.randint(0, 2)),
+    }
+    nesting = {
+        **dict.fromkeys(["not", "if", "then", "else", "items", "additionalProperties", "propertyNames"], inner),
+        **dict.fromkeys(["allOf", "anyOf", "oneOf", "prefixItems"], lambda: [inner(), inner()]),
+        "properties": lambda: {key: inner() for key in some(KEYS, 3)},
+        "patternProperties": lambda: {pattern: inner() for pattern in some(patterns)},
+        "dependentRequired": lambda: {rng.choice(KEYS): some(KEYS)},
+    }
+    chosen = some(list(keywords)) + (some([*nesting, "properties", "properties"], 3) if depth else [])
+    chosen += ["then"] * ("if" in chosen)
+    return {keyword: (keywords | nesting)[keyword]() for keyword in chosen}
+
 
 def random_walk(constraint, rng):
     guide, vocabulary, data = constraint.guide(BYTES.vocabulary), BYTES.vocabulary, b""

@@ -118,7 +118,7 @@ class Constraint(ABC):
     @checked
     def samples(self, count: int = 3, seed: int | float | str | None = 0) -> list[str]:
         """Up to `count` different texts that match, drawn at random with no model."""
-        drawn = self._compiled.engine.samples(random.Random(seed), whole_number("count", count, 0))
+        drawn = self._drawn(random.Random(seed), whole_number("count", count, 0))
         return list(dict.fromkeys(drawn))[:count]
 
     @checked
@@ -178,6 +178,9 @@ class Constraint(ABC):
             if end > start and re.match(r"[.,!?\"'*)]*(\s|\Z)", prose[end:]) and re.search(r"[^\W\d]{2}", outside):
                 yield start, end
                 return
+
+    def _drawn(self, rng: random.Random, count: int) -> list[str]:
+        return self._compiled.engine.samples(rng, count)
 
     def _portability(self) -> list[Diagnostic]:
         return []

@@ -25,6 +25,7 @@ from playground.views.text import columns, shown
 Item = Any  # one of the railroad package's
 
 _WIDEST_ROW = 640
+_PUNCTUATION = 50  # so narrow a part never has a row to itself
 _MOST_ROWS = 100
 _LONGEST_LABEL = 42
 _CHARACTER_WIDTH = 7.9
@@ -116,10 +117,9 @@ class _Drawer:
         optional = {member for number, member in enumerate(node.members) if not node.required >> number & 1}
         if not node.members:
             return _looped(self.item(node.other), self.item(node.separator), _count(node.least, node.most, "items"))
-        has_required = len(optional) < len(node.members)
 
         def row(entry: Expression) -> Item:
-            remark = "any number" if entry is node.other else "optional" if entry in optional and has_required else ""
+            remark = "optional, may repeat" if entry is node.other else "optional" if entry in optional else ""
             return railroad.Sequence(self.item(entry), _comment(remark)) if remark else self.item(entry)
 
         listed = [*node.members, *([] if node.other is NOTHING else [node.other])]
@@ -136,9 +136,9 @@ def _in_line(items: list[Item]) -> Item | None:
     """A long sequence goes on in a new row."""
     lines: list[list[Item]] = [[]]
     for item in items:
-        is_punctuation = item.width < 40
-        if lines[-1] and not is_punctuation and max(90, width := sum(i.width + 20 for i in lines[-1])) == width:
-            lines += [[]] if width + item.width > _WIDEST_ROW else []
+        width = sum(placed.width + 20 for placed in lines[-1])
+        if min(width, item.width) > _PUNCTUATION and width + item.width > _WIDEST_ROW:
+            lines.append([])
         lines[-1].append(item)
     if len(items) < 2:
         return items[0] if items else None

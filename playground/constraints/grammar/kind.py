@@ -1,11 +1,15 @@
 """`Grammar`, the kind of constraint that rules in GBNF or Lark make."""
 
+import random
+
 from playground.arguments import checked
 from playground.constraints.constraint import Constraint, Violation
 from playground.constraints.grammar.earley import parses
+from playground.constraints.grammar.samples import derived
 from playground.constraints.grammar.source import READERS, GrammarSource
 from playground.constraints.grammar.syntax import syntax_of
 from playground.constraints.isolation import isolated
+from playground.constraints.rules.saved import rules_from_dict
 from playground.errors import PlaygroundError
 
 
@@ -26,3 +30,9 @@ class Grammar(Constraint):
     def violation(self, text: str) -> Violation | None:
         is_valid = isolated(parses, self.saved_rules, text, limits=self._limits)
         return None if is_valid else Violation("It doesn't follow the grammar")
+
+    def _drawn(self, rng: random.Random, count: int) -> list[str]:
+        """A walk through llguidance's masks seldom finds the way out of a grammar."""
+        if self.automaton:
+            return super()._drawn(rng, count)
+        return derived(self.calling_rules or rules_from_dict(self.saved_rules), rng, count)

@@ -1,5 +1,6 @@
 """Rewrite `not`, `if` and a `oneOf` whose branches overlap as plain schemas, by working out their opposites."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations
 from typing import Any
@@ -42,11 +43,15 @@ def rewrite_conditions(normal: NormalForm) -> list[Problem]:
             except _NoOpposite as error:
                 problems.append(unenforced(condition.keyword, condition.pointer, f"because it holds {error}"))
     alternatives = Alternatives(normal.schema, is_closed=lambda nodes: False, with_conditions=False)
+    exclusions = []
     for union, beside in normal.unions:
         try:
-            _make_exclusive(union, beside, alternatives, _Opposites(definitions))
+            exclusions.append((union, _exclusions(union, beside, alternatives, _Opposites(definitions))))
         except _NoOpposite as error:
             problems.append(unenforced("oneOf", union[AT], f"because its branches may overlap and it holds {error}"))
+    # Only now, and beside each branch: the opposite of a `oneOf` needs its branches as they were written.
+    for union, found in exclusions:
+        union["anyOf"] = [{"anyOf": [b], ALSO: found[id(b)]} if id(b) in found else b for b in union["anyOf"]]
     return problems
 
 
@@ -61,15 +66,18 @@ def _rewritten(condition: Condition, opposites: "_Opposites") -> Condition:
     return Condition(condition.keyword, condition.pointer, node)
 
 
-def _make_exclusive(union: Node, beside: Node, alternatives: Alternatives, opposites: "_Opposites") -> None:
+def _exclusions(
+    union: Node, beside: Node, alternatives: Alternatives, opposites: "_Opposites"
+) -> dict[int, list[Condition]]:
+    """By a branch's id, the opposites of the other branches that a value might also meet."""
     if len(union["anyOf"]) > _MOST_BRANCHES and not all("enum" in branch for branch in union["anyOf"]):
         raise _NoOpposite(f"over {_MOST_BRANCHES} branches")
-    added = []
+    found = defaultdict(list)
     for first, second in _candidates(union["anyOf"]):
         if any(map(alternatives.may_hold, alternatives.flattened([beside, first, second]))):
-            added += [(first, opposites.of(second)), (second, opposites.of(first))]
-    for branch, opposite in added:
-        branch.setdefault(ALSO, []).append(Condition("oneOf", union[AT], opposite))
+            found[id(first)].append(Condition("oneOf", union[AT], opposites.of(second)))
+            found[id(second)].append(Condition("oneOf", union[AT], opposites.of(first)))
+    return found
 
 
 def _candidates(branches: list[Node]) -> Iterator[tuple[Node, Node]]:

@@ -119,7 +119,7 @@ class Translator:
         # A schema with no `type` lets the types that it says nothing of pass.
         told = [kind for kind in types if keywords & _KEYWORDS_OF.get(kind, set())]
         rest: Alternative = ({"type": [kind for kind in types if kind not in told]},)
-        others = self._rule(tuple(told), f"no {' or '.join(told)}", "", lambda own: self._of_types(rest, own))
+        others = self._rule(tuple(told), f"any but {', '.join(told)}", "", lambda own: self._of_types(rest, own))
         return choice([*(self._of_type(kind, nodes, name) for kind in told), others])
 
     def _of_type(self, kind: str, nodes: Alternative, name: str) -> Expression:

@@ -65,9 +65,7 @@ class LlguidanceEngine:
         return None
 
     def note(self, refusal: str) -> str:
-        return (
-            f"Runs on llguidance, with a stack in place of a single machine: {refusal or 'that engine was asked for'}."
-        )
+        return f"Runs on llguidance, with no single machine: {refusal or 'that engine was asked for'}."
 
 
 def grammar_error(grammar: str) -> str | None:
@@ -98,7 +96,7 @@ def _random_walk(matcher: LLMatcher, rng: random.Random, longest: int = 400) -> 
             return None
         closing = 10 + len(data) / 2
         weights = [
-            closing if b in b'")]}' else 5 if b in b",:" else 1 if bytes([b]).isalnum() else 0.01 for b in options
+            closing if b in b'"]}' else 5 if b in b",:" else 1 if bytes([b]).isalnum() else 0.01 for b in options
         ]
         data += bytes(rng.choices(options, weights))
         matcher.consume_token(data[-1])
