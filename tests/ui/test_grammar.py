@@ -9,13 +9,18 @@ from tests.ui.actions import download, field, press, run, token
 MISTYPED = 'root ::= "(" item ", " item ")"\nitem ::= numbr | "[" root "]"\nnumber ::= [0-9]{1,2}'
 
 
+_DRAWN_AT_EACH_STEP = """tokens => tokens.map(token => {
+  token.click();
+  const texts = (selector) => [...document.querySelectorAll(selector)].map(node => node.textContent);
+  const rule = document.querySelector(".dp-rule-svg");
+  return [texts(".dp-call-stack li"), rule.ariaLabel, texts(".dp-box.dp-current").length];
+})"""
+
+
 def check_drawn_stacks(page, trace):
-    for index, step in enumerate(trace.steps):
-        token(page, index).click()
-        expect(page.locator(".dp-call-stack li")).to_have_text(list(step.stack))
-        if step.stack:
-            expect(page.locator(".dp-rule-svg")).to_have_attribute("aria-label", f"The rule {step.stack[-1]}")
-            expect(page.locator(".dp-box.dp-current")).to_have_count(1)
+    expected = [[list(step.stack), f"The rule {(step.stack or ['root'])[-1]}", 1] for step in trace.steps]
+    expect(page.locator(".dp-token")).to_have_count(len(trace.steps))
+    assert page.locator(".dp-token").evaluate_all(_DRAWN_AT_EACH_STEP) == expected
 
 
 def test_a_grammar_is_typed_fixed_and_run_and_the_drawn_stack_is_the_traces(real_server, visit, tmp_path):

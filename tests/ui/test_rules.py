@@ -101,7 +101,7 @@ def test_on_a_phone_an_error_and_a_result_come_into_view_even_with_the_store_blo
 def test_an_error_uses_the_forms_words_and_an_old_picture_or_verdict_does_not_stand(serve, visit):
     page = visit(serve(saying([])), script="sessionStorage.filler ??= 'x'.repeat(5_241_000)")
     field(page, "pattern").fill("(yes|no")
-    expect(view(page)).to_contain_text("no machine to draw")
+    expect(view(page)).to_contain_text("nothing to draw")
     press(page, "Close the bracket")
     expect(page.locator(".dp-edge text")).to_have_text(["no", "yes"])
 

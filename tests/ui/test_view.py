@@ -139,6 +139,8 @@ def test_a_thousand_tokens_stream_and_step_through_by_keys_slider_and_play(serve
     page = visit(serve(Scripted(lambda text: ["a"])))
     run(page, pattern="[ab]{1000}", max_tokens=1001)
     expect(page.locator(".dp-token")).to_have_count(1001)
+    expect(page.locator(".dp-rule-svg")).to_contain_text("[ab]1,000 times")
+    press(page, "Show machine")
     expect(page.locator(".dp-machine .dp-caption")).to_contain_text("more nodes are hidden")
     current = page.locator(".dp-current text").first
     page.locator(".dp-tokens").focus()
@@ -171,7 +173,8 @@ def test_under_llguidance_the_panel_shows_the_place_in_the_document_and_why(serv
     page.get_by_label("Add the schema to the prompt").uncheck()
     run(page, prompt=">", schema={"type": "object", "properties": {"a": {}}})
     token(page, 6).click()
-    expect(page.locator(".dp-machine")).to_contain_text(re.compile(r'\{"a":\[1In the document at /a/0.*takes a stack'))
+    expect(page.locator(".dp-machine")).to_contain_text(re.compile("In the document at /a/0.*takes a stack"))
+    expect(page.locator(".dp-call-stack li")).to_have_text(["root", "any value", "any value"])
 
 
 def test_thinking_shows_its_rounds_and_then_the_answer(serve, visit):

@@ -57,7 +57,9 @@ class Picture {
     this.rules.element.hidden = !step || !rules?.some(({ svg }) => svg.includes("dp-call"));
     this.switch.hidden = !rules || !hasMachine;
     this.switch.textContent = showsRules ? "Show machine" : "Show rules";
-    this.element.querySelector("h3").textContent = showsRules ? "Rules" : "State machine";
+    const title = (this.element.ariaLabel = showsRules ? "Rules" : "State machine");
+    this.element.querySelector("h3").textContent = title;
+    this.element.querySelector("header [aria-pressed]").ariaLabel = `Enlarge: ${title}`;
     // One height for all of a constraint's rules, or the page would jump at each call.
     const tallest = showsRules ? rules.reduce((most, { height }) => Math.max(most, height), 0) : 0;
     this.body.style.setProperty("--dp-tallest", `${tallest}px`);

@@ -124,7 +124,7 @@ def test_a_saved_run_with_rules_opens_whole_and_is_drawn_without_compiling(monke
     start, *messages = trace_messages(trace)
     drawn = [[frame[0] for frame in message.get("frames", ())] for message in messages if message["type"] == "step"]
     assert [step.stack for step in trace.steps[:3]] == [tuple(names) for names in drawn[:3]] != [(), (), ()]
-    assert [[rule["name"] for rule in c["rules"]][0] for c in start["constraints"]] == ["root", "root"]
+    assert [c["rules"][0]["name"] for c in start["constraints"]] == ["root", "root"]
 
 
 @pytest.mark.parametrize(
