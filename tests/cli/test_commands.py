@@ -58,6 +58,20 @@ def test_check_reads_a_schema_file_and_tests_a_string(run, tmp_path):
     assert (status, "leaves the machine at character 1" in printed) == (1, True)
 
 
+def test_a_grammar_is_a_file_or_its_text(run, tmp_path):
+    (tmp_path / "g.gbnf").write_text('root ::= "a" root? "b"\r\n', "utf-8-sig")
+    assert run("generate", ">", "--grammar", tmp_path / "g.gbnf")[:2] == (0, "ab\n")
+    assert run("check", "--grammar", 'start: "a"+', "--text", "aa")[0] == 0
+    assert "Did you mean `root`" in run("check", "--grammar", 'root ::= "a" rot?')[1]
+    assert "no grammar file" in run("check", "--grammar", tmp_path / "none.gbnf")[2]
+
+
+def test_a_schemas_layout_has_flags(run):
+    check = ("check", "--schema", '{"properties": {"a": {"type": "null"}}}', "--text", '{"z":  1, "a": null}')
+    flags = ["--any-order", "--extra-keys", "--whitespace=any"]
+    assert [run(*check, *flags[:at], *flags[at + 1 :])[0] for at in range(4)] == [1, 1, 1, 0]
+
+
 def test_score_writes_the_file_and_reports_on_the_labels(run, tmp_path):
     (tmp_path / "in.tsv").write_text("Text\ttruth\nx\tab\ny\tb\n")
     status, printed, _ = run(

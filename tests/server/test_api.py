@@ -26,6 +26,8 @@ def test_the_three_endpoints_are_named_typed_and_return_json(serve):
     assert client.predict(prompt=">", options=["ab", "b"], api_name="/choices")["best"] == "ab"
     assert client.predict(schema=PERSON, text="{}", api_name="/check")["matches"] is False
     assert client.predict(regex="a(?R)", api_name="/check")["diagnostics"][0]["span"] == [1, 5]
+    run = client.predict(prompt=">", grammar='root ::= pair\npair ::= "a" pair? "b"', api_name="/generate")
+    assert (run["text"], run["steps"][0]["stack"]) == ("ab", ["root", "pair"])
 
 
 def test_the_routes_take_messages_spellings_numbers_and_nulls_and_name_a_wrong_type(serve):

@@ -31,7 +31,7 @@ def derived(rules: Rules, rng: random.Random, count: int) -> list[str]:
         is_settled = steps == before
 
     def text() -> str | None:
-        written, pending, choices = [], [rules.whole], 0
+        written, pending, choices = list[str](), [rules.whole], 0
         for _ in range(_MOST_STEPS):
             if not pending:
                 return "".join(written)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from playground.constraints.schema.document import Document
-from playground.constraints.schema.subschemas import ALSO, IS_NEGATION, Condition, Node
+from playground.constraints.schema.subschemas import ALSO, IS_NEGATION, Condition, Node, Note
 
 Alternative = tuple[Node, ...]  # a value must meet every one of them, leaving aside the keywords that combine
 
@@ -19,7 +19,7 @@ _ABOUT_THE_VALUE_ITSELF = {
 }
 
 
-def each(nodes: Iterable[Node], keyword: str) -> list[Any]:
+def each(nodes: Iterable[Node], keyword: str | Note) -> list[Any]:
     return [node[keyword] for node in nodes if keyword in node]
 
 

@@ -67,10 +67,11 @@ class Picture {
 
   remarks(step, { hasMachine }) {
     const isPlaced = step?.pointer != null && (this.showsRules || !hasMachine);
+    const hasCalls = this.showsRules && this.stage.svg.querySelector(".dp-call");
     return [
       isPlaced && el("b", {}, "In the document at ", el("code", {}, step.pointer || "/"), ". "),
       step?.isOneOfSeveral && el("b", {}, "The rules can read this text in more than one way, and one is shown. "),
-      this.showsRules && this.stage.svg.querySelector(".dp-call") && "A square box calls a rule: click it to look inside. ",
+      hasCalls && "A square box calls a rule: click it to look inside. ",
     ];
   }
 

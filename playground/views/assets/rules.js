@@ -1,7 +1,7 @@
 // One rule with the path through it, and the stack of open rules. A frame is [rule, box, visited bits, lit bits].
 
 class Rules {
-  // `open` is called with what the reader asks to see: { name } of a rule, and the { level } of its frame if it has one.
+  // `open` is called with the { name } of a rule to see, and the { level } of its frame if it has one.
   constructor(stage, open) {
     Object.assign(this, { stage, frames: [] });
     this.list = el("ol", { "aria-label": "Open rules, outermost first" });
@@ -44,7 +44,8 @@ class Rules {
   }
 
   drawRule(rules, shown) {
-    if (this.rules !== rules) this.picker.replaceChildren(...rules.map(({ name }) => el("option", { value: name }, name)));
+    const option = ({ name }) => el("option", { value: name }, name);
+    if (this.rules !== rules) this.picker.replaceChildren(...rules.map(option));
     Object.assign(this, { rules, shown });
     this.picker.value = shown.name;
     this.back.hidden = !this.trail.length;
@@ -58,7 +59,8 @@ class Rules {
       box.classList.toggle("dp-lit", Boolean(justPassed & bits));
       box.classList.toggle("dp-current", current != null && first <= current && current <= last);
     }
-    const inSight = this.stage.svg.querySelector(".dp-current") ?? [...this.stage.svg.querySelectorAll(".dp-visited")].at(-1);
+    const { svg } = this.stage;
+    const inSight = svg.querySelector(".dp-current") ?? [...svg.querySelectorAll(".dp-visited")].at(-1);
     this.stage.follow(inSight?.querySelector("rect"));
   }
 }

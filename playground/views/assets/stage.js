@@ -43,7 +43,7 @@ class Stage {
       else return;
       event.preventDefault();
     });
-    stage.addEventListener("focusin", ({ target }) => target !== stage && target.matches(":focus-visible") && this.follow(target));
+    stage.addEventListener("focusin", ({ target }) => target.matches("g:focus-visible") && this.follow(target));
   }
 
   show(source) {

@@ -25,7 +25,7 @@ class TraceView {
 
     const notes = start.notes && el("div", { html: start.notes });
     const top = [introduction(start), origin(start), this.summary, this.ribbon.element, this.findings];
-    const parts = [...[...top, this.picture.element, notes].filter(Boolean), this.pair, this.outcome, this.table.element];
+    const parts = [...top, this.picture.element, notes, this.pair, this.outcome, this.table.element].filter(Boolean);
     releaseCharts(root);
     root.classList.add("dp");
     root.replaceChildren(el("div.dp-stack", { onkeydown: (event) => this.onKey(event) }, parts));
@@ -36,7 +36,7 @@ class TraceView {
     let end = null;
     for (const message of messages) {
       if (message.type === "drawing") this.picture.machine.drawings.push(message);
-      if (message.type === "stacks") message.stacks.forEach(([index, stack]) => Object.assign(this.steps[index], stack));
+      if (message.type === "stacks") message.stacks.forEach(([at, stack]) => Object.assign(this.steps[at], stack));
       if (message.type === "step") this.add(message);
       if (message.type === "end") end = message;
     }
