@@ -14,10 +14,11 @@ USER 1000
 WORKDIR /app
 ENV PATH=/app/.venv/bin:$PATH
 
-COPY --chown=user requirements.txt ./
+COPY --chown=user requirements.txt requirements-xgrammar.txt ./
 RUN python -m venv .venv \
     && .venv/bin/pip install --no-deps --index-url "$TORCH_INDEX" "$(grep '^torch==' requirements.txt)" \
-    && .venv/bin/pip install -r requirements.txt
+    && .venv/bin/pip install -r requirements.txt \
+    && .venv/bin/pip install --no-deps -r requirements-xgrammar.txt
 COPY --chown=user app.py ./
 COPY --chown=user playground ./playground
 

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench notebooks
+.PHONY: run test lint bench notebooks servers
 
 run: .venv/runtime
 	$(BIN)/python app.py $(ARGS)
@@ -21,14 +21,22 @@ bench: .venv/development
 	$(BIN)/python -m benchmarks.grammars
 	$(BIN)/python -m benchmarks.page
 
+# Installs llama-server and Ollama from conda-forge. The tests start them on 127.0.0.1, and skip them if they are absent.
+servers: .venv/development .servers
+	$(BIN)/python -m pytest tests/diagnosis/test_real_servers.py $(ARGS)
+
+.servers:
+	micromamba create --yes --prefix $(CURDIR)/.servers --override-channels -c conda-forge 'llama.cpp=*=cpu*' 'ollama=*=cpu*'
+
 # Runs every lesson. With ARGS=--save their outputs are written back.
 notebooks: .venv/development
 	$(BIN)/python scripts/run_notebooks.py $(ARGS)
 
-.venv/runtime: requirements.txt pyproject.toml
+.venv/runtime: requirements.txt requirements-xgrammar.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install -r requirements.txt -e .
+	-$(BIN)/python -m pip install --no-deps -r requirements-xgrammar.txt
 	touch $@
 
 .venv/development: .venv/runtime

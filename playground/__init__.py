@@ -12,7 +12,9 @@ from playground.constraints.schema.kind import JsonSchema
 from playground.decoding.generate import generate, stream
 from playground.decoding.replay import branch
 from playground.decoding.settings import Continuation, Thinking
+from playground.diagnosis.ask import ask
 from playground.diagnosis.explain import explain
+from playground.diagnosis.request import read_request
 from playground.errors import ConstraintError, Diagnostic, PlaygroundError
 from playground.integrations.jsonformer import Jsonformer
 from playground.integrations.processor import LogitsProcessor
@@ -42,12 +44,14 @@ __all__ = [
     "Step",
     "Thinking",
     "Trace",
+    "ask",
     "branch",
     "choices",
     "explain",
     "from_transformers",
     "generate",
     "load",
+    "read_request",
     "score_table",
     "serve",
     "stream",
@@ -61,12 +65,14 @@ def serve(
     port: int | None = None,
     public: bool = False,
     wait: bool = True,
+    *,
+    allow_ask: bool = False,
 ) -> Any:
     """Serve the page, by default on 127.0.0.1:7860. With `wait=False` it returns at once, and shows in a notebook.
 
-    Public mode, which a Hugging Face Space always has, takes only the listed models and caps each request. The result
-    has a `close()` method.
+    Public mode, which a Hugging Face Space always has, takes only the listed models and caps each request. On a host
+    other than loopback, asking a server is off unless `allow_ask` is set. The result has a `close()` method.
     """
     from playground.ui import page
 
-    return page.serve(model, host, port, public, wait)
+    return page.serve(model, host, port, public, wait, allow_ask)

@@ -22,6 +22,8 @@ class Limits:
     tries: int = 20
     text_chars: int = 1_000_000
     file_megabytes: int = 100
+    ask_seconds: int = 120
+    reply_megabytes: int = 10
     models: int = 2
     queue: int = 100
     # Per request, in public mode only.

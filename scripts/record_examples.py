@@ -9,13 +9,14 @@ from playground.files import write_whole
 from playground.models.catalogue import DEFAULT_MODEL
 from playground.results.saving import scores_to_dict
 from playground.scoring.options import read_options
+from playground.ui.debug.form import DebugForm
 from playground.ui.examples import EXAMPLES
 from playground.ui.generate.form import Form
 
 FOLDER = Path(__file__).parent.parent / "playground" / "ui" / "recorded"
 
 model = pg.load(DEFAULT_MODEL, device="cpu")
-for example in EXAMPLES:
+for example in (example for example in EXAMPLES if not isinstance(example.form, DebugForm)):
     form, path = example.recorded_with or example.form, FOLDER / f"{example.name}.json"
     if isinstance(form, Form):
         result = Stream.start(model, form.settings()).finish()

@@ -9,6 +9,7 @@ import playground as pg
 from playground.server.model_cache import ModelCache
 from playground.server.policy import Policy
 from playground.server.service import Service
+from tests.stand_in import StandIn
 from tests.support import GPT2, SMOL, free_port
 
 settings.register_profile(
@@ -51,6 +52,12 @@ def _plain(name):
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
     return AutoModelForCausalLM.from_pretrained(name, dtype="float32").eval(), AutoTokenizer.from_pretrained(name)
+
+
+@pytest.fixture
+def stand_in():
+    with StandIn() as server:
+        yield server
 
 
 @pytest.fixture

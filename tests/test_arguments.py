@@ -53,6 +53,8 @@ def good(network, tmp_path, monkeypatch):
         "json_schema": {"type": "null"},
         "options": ["1", "2"],
         "diagnostics": [],
+        "request": "{}",
+        "url": "",
         "step": 0,
         "token": "1",
         "tokens": [1, 2],
@@ -63,15 +65,18 @@ def good(network, tmp_path, monkeypatch):
     }
 
 
-def test_a_wrong_type_raises_nothing_but_a_playground_error_that_names_the_argument(members, good):
+def test_a_wrong_type_raises_nothing_but_a_playground_error_that_names_the_argument(members, good, stand_in):
     faults, refusals = [], 0
     for name, member in members.items():
         parameters = inspect.signature(member).parameters
         right = {n: good[n] for n, p in parameters.items() if p.default is p.empty or n == "options"}
         right |= {"Jsonformer": {"model": good["hf_model"]}, "generate": {"max_tokens": 2}}.get(name, {})
         right |= {"text": 'root ::= "1"'} if name == "Grammar" else {}
+        right |= {"url": stand_in.url, "constraint": {"type": "null"}} if name == "ask" else {}
         member(**right)
         for argument, value in ((argument, value) for argument in parameters for value in STRANGE):
+            if (argument, value) == ("url", "3"):
+                continue  # that is an address, and of no server of this test's
             try:
                 member(**right | {argument: value})
             except pg.PlaygroundError as error:

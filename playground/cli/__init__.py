@@ -1,12 +1,13 @@
-"""The `playground` command's arguments. With no subcommand it serves the page; commands.py does the rest."""
+"""The `playground` command's arguments. With no subcommand it serves the page."""
 
 import argparse
 import os
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from playground import __version__
-from playground.cli import commands
+from playground.cli import commands, debugging
 from playground.constraints.schema.style import WHITESPACE
 from playground.decoding.settings import DEFAULT_MAX_TOKENS
 from playground.errors import PlaygroundError
@@ -41,11 +42,15 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--host", help="the address to listen on (default: 127.0.0.1)")
     parser.add_argument("--port", type=_port, help="default: 7860, or the next that is free")
     parser.add_argument("--public", action="store_true", help="take only the listed models, and cap each request")
+    asking = "let the page call a server that a visitor names, though it listens beyond this machine"
+    parser.add_argument("--allow-ask", action="store_true", help=asking)
     parser.set_defaults(command=commands.serve)
     subcommands = parser.add_subparsers(title="commands", metavar="COMMAND")
 
     def add(command: commands.Command, summary: str, uses_model: bool = True) -> argparse.ArgumentParser:
-        subparser = subcommands.add_parser(command.__name__, help=summary, description=summary.capitalize() + ".")
+        subparser = subcommands.add_parser(
+            command.__name__, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
+        )
         subparser.set_defaults(command=command)
         flag = subparser.add_argument
         flag("--json", action="store_true", help="print the result as JSON")
@@ -66,6 +71,16 @@ def _parser() -> argparse.ArgumentParser:
     _constraint_arguments(check)
     check.add_argument("--text", help="a string to test; the exit status is 1 if it doesn't match")
     _score_arguments(add(commands.score, "score every row of a table; the same command resumes"))
+    debug = add(debugging.debug, "explain a server's reply, and say what each engine does", uses_model=False)
+    _request_arguments(debug)
+    debug.add_argument("--reply", help="the output or the whole reply: a file, its text, or - for standard input")
+    debug.add_argument("--engines", action="store_true", help="compare the engines even when a reply is given")
+    ask = add(debugging.ask, "ask a server, and explain its answer; a key is read from PLAYGROUND_API_KEY", False)
+    ask.add_argument("url")
+    ask.add_argument("prompt", nargs="?", help="default: the request's")
+    _request_arguments(ask)
+    ask.add_argument("--model", dest="server_model", help="default: the request's, or the first that the server lists")
+    ask.add_argument("--max-tokens", type=int, help="default: the request's, or 256")
     return parser
 
 
@@ -75,15 +90,24 @@ def _port(text: str) -> int:
     return int(text)
 
 
-def _constraint_arguments(parser: argparse.ArgumentParser) -> None:
+def _kind_arguments(parser: argparse.ArgumentParser) -> Any:
     either = parser.add_mutually_exclusive_group()
     either.add_argument("--regex", help="a pattern in Python's re")
     either.add_argument("--schema", help="a JSON schema: a file, or its text")
     either.add_argument("--grammar", help="a grammar in GBNF or Lark: a file, or its text")
+    return either
+
+
+def _request_arguments(parser: argparse.ArgumentParser) -> None:
+    _kind_arguments(parser).add_argument("--request", help="a request as JSON or a curl command: a file, or its text")
+
+
+def _constraint_arguments(parser: argparse.ArgumentParser) -> None:
+    _kind_arguments(parser)
     flag = parser.add_argument_group("with --schema").add_argument
     flag("--strict", action="store_true", help="write every listed property and no other")
-    flag("--whitespace", choices=list(WHITESPACE), default="space", help="between parts (default: at most one space)")
-    flag("--any-order", action="store_true", help="let keys come in any order")
+    flag("--whitespace", choices=list(WHITESPACE), help="between parts (default: at most one space)")
+    flag("--any-order", action="store_true", default=None, help="let keys come in any order")
     flag(
         "--extra-keys", action=argparse.BooleanOptionalAction, help="write unlisted keys where the schema permits them"
     )

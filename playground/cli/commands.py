@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import re
 import sys
 from argparse import Namespace
 from collections.abc import Callable
@@ -13,14 +12,11 @@ from typing import Any
 
 from tqdm import tqdm
 
-from playground.constraints.constraint import Constraint
-from playground.constraints.grammar.kind import Grammar
-from playground.constraints.regex.kind import Regex
-from playground.constraints.schema.kind import JsonSchema
+from playground.cli.sources import compiled, constraint_of, schema_text, source_of, text_or_file
 from playground.decoding.driver import Stream
 from playground.decoding.settings import Continuation, Settings
 from playground.errors import ConstraintError, PlaygroundError
-from playground.files import decode, read_bytes, write_whole
+from playground.files import write_whole
 from playground.models.loading import load
 from playground.results.findings import findings
 from playground.results.saving import scores_to_dict, trace_to_dict
@@ -42,7 +38,7 @@ Command = Callable[[Namespace], int]
 def serve(options: Namespace) -> int:
     from playground.ui import page
 
-    page.serve(options.model, options.host, options.port, options.public, wait=True)
+    page.serve(options.model, options.host, options.port, options.public, wait=True, allow_ask=options.allow_ask)
     return 0
 
 
@@ -50,7 +46,7 @@ def generate(options: Namespace) -> int:
     continuation = Continuation(options.continuation, options.tries) if options.tries else None
     flags = ("max_tokens", "temperature", "top_p", "seed", "chat", "prefix", "finish_in_budget")
     given = {name: getattr(options, name) for name in flags}
-    settings = Settings(options.prompt, _constraint(options), continuation=continuation, **given)
+    settings = Settings(options.prompt, constraint_of(options), continuation=continuation, **given)
     steps = Stream.start(load(options.model, dtype=options.dtype), settings)
     for step in steps:
         print("" if options.json else printable(step.text), end="", flush=True)
@@ -77,9 +73,9 @@ def check(options: Namespace) -> int:
     if [options.pattern, options.regex, options.schema, options.grammar].count(None) != 3:
         raise PlaygroundError("Give one thing to check: a pattern, --schema or --grammar.")
     options.regex = options.regex if options.pattern is None else options.pattern
-    source = _source(options)
+    source = source_of(options)
     try:
-        constraint = _compiled(source, options)
+        constraint = compiled(source, options)
     except ConstraintError as error:
         if options.json:
             raise
@@ -98,9 +94,9 @@ def check(options: Namespace) -> int:
 
 
 def score(options: Namespace) -> int:
-    spellings, schema = options.options and _spellings(options.options), options.schema and _schema_text(options)
+    spellings, schema = options.options and _spellings(options.options), options.schema and schema_text(options)
     settings = {"chat": options.chat, "prefix": options.prefix, "end": _end(options), "max_tokens": options.max_tokens}
-    job = Job.of(_text_or_file(options.template, options.encoding), spellings, schema, **settings)
+    job = Job.of(text_or_file(options.template, options.encoding), spellings, schema, **settings)
     table = read_table(options.file, field_names(job.template), options.sheet, encoding=options.encoding)
     column = find_column(options.labels, table.columns) if options.labels else None
     if os.path.exists(options.out) and os.path.samefile(options.file, options.out):
@@ -132,41 +128,9 @@ def print_error(error: PlaygroundError, as_json: bool) -> None:
         print(json.dumps(error_data(error)))
 
 
-def _constraint(options: Namespace) -> Constraint | None:
-    is_given = [options.regex, options.schema, options.grammar].count(None) < 3
-    return _compiled(_source(options), options) if is_given else None
-
-
-def _source(options: Namespace) -> str:
-    if options.grammar is None:
-        return str(options.regex) if options.schema is None else _schema_text(options)
-    if not re.search(r":(?![\\/])|[\"\n]", options.grammar) and not os.path.exists(options.grammar):
-        raise PlaygroundError(f"There is no grammar file {options.grammar}.")
-    return _text_or_file(options.grammar, options.encoding)
-
-
-def _compiled(source: str, options: Namespace) -> Constraint:
-    if options.schema is not None:
-        layout = {name: getattr(options, name) for name in ("whitespace", "any_order", "extra_keys")}
-        return JsonSchema(source, options.strict, **layout)
-    return Regex(source) if options.grammar is None else Grammar(source)
-
-
 def _spellings(given: list[str]) -> Spellings:
     return read_options(given[0]) if len(given) == 1 else as_spellings(given)
 
 
 def _end(options: Namespace) -> Any:
     return None if options.end == "none" else options.end
-
-
-def _schema_text(options: Namespace) -> str:
-    if "{" not in options.schema and options.schema not in ("true", "false") and not os.path.exists(options.schema):
-        raise PlaygroundError(f"There is no schema file {options.schema}.")
-    return _text_or_file(options.schema, options.encoding)
-
-
-def _text_or_file(value: str, encoding: str | None) -> str:
-    if not os.path.exists(value):
-        return value
-    return decode(read_bytes(Path(value)), value, encoding).replace("\r\n", "\n").replace("\r", "\n").rstrip("\n")

@@ -8,7 +8,7 @@ from playground.constraints.engines.automaton.engine import AutomatonEngine
 from playground.constraints.engines.engine import Engine
 from playground.constraints.engines.llguidance.engine import LlguidanceEngine
 from playground.constraints.isolation import WorkerLost, isolated
-from playground.constraints.language import NeedsStack, Source, Unsuitable
+from playground.constraints.language import Language, NeedsStack, Source, Unsuitable
 from playground.constraints.rules.rules import Rules
 from playground.constraints.rules.saved import rules_to_dict
 from playground.errors import ConstraintError, Diagnostic, PlaygroundError
@@ -74,8 +74,14 @@ def _compile(source: Source, engines: tuple[type[Engine], ...], limits: Limits) 
 
 
 def _build(source: Source, engine: type[Engine], passed_over: str, limits: Limits) -> Compiled:
-    language = source.language(limits)
+    language = _language(source, limits)
     compiled = engine.compile(language, limits)
     form = language.form
     rules = language.rules or (form.rules if isinstance(form, NeedsStack) else Rules({"root": form}))
     return Compiled(compiled, compiled.note(passed_over), language.diagnostics, language.details, rules_to_dict(rules))
+
+
+@lru_cache(maxsize=1)
+def _language(source: Source, limits: Limits) -> Language:
+    """The same worker is usually the one that tries the next engine."""
+    return source.language(limits)

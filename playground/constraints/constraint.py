@@ -4,6 +4,7 @@ import random
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
@@ -18,6 +19,9 @@ from playground.constraints.isolation import isolated
 from playground.constraints.language import Source
 from playground.constraints.rules.rules import Rules
 from playground.constraints.rules.saved import rules_from_dict
+from playground.constraints.stock.engines import Syntax
+from playground.constraints.stock.portability import Portability, admitting, portability
+from playground.constraints.stock.search import Subject
 from playground.errors import Diagnostic, PlaygroundError, Span, by_severity
 from playground.limits import current_limits, past_limit
 
@@ -77,6 +81,15 @@ class Constraint(ABC):
 
         return constraint_svg(self)
 
+    def portability(self) -> dict[str, Portability]:
+        """What stock Outlines, llguidance and XGrammar each refuse, lose or leak. The first call also loads them."""
+        return portability(self._subject(), self._limits)
+
+    def engines_admitting(self, text: str) -> list[str]:
+        with suppress(PlaygroundError):  # a kind that no other engine takes
+            return admitting(*self.for_servers(), text, self._limits)
+        return []
+
     def to_dict(self) -> dict[str, Any]:
         """What it takes to compile this constraint again."""
         given = {name: getattr(self, name) for name in self.arguments}
@@ -95,7 +108,7 @@ class Constraint(ABC):
     @cached_property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         """Warnings and hints. The first look also compiles the constraint with stock Outlines, to compare."""
-        return by_severity((*self.quick_diagnostics, *self._portability()))
+        return by_severity((*self.quick_diagnostics, *self._stock_hints()))
 
     @cached_property
     def quick_diagnostics(self) -> tuple[Diagnostic, ...]:
@@ -147,9 +160,13 @@ class Constraint(ABC):
     def violation(self, text: str) -> Violation | None:
         """The verdict of an independent checker, not of the engine. Raises WorkerLost if it takes too long."""
 
-    def violation_so_far(self, text: str) -> Violation | None:
-        """For a text that was cut off: a rule that no more text can mend."""
-        return None
+    def violations(self, text: str) -> list[Violation]:
+        """Every one, with the most telling first."""
+        return [found] if (found := self.violation(text)) else []
+
+    def violations_so_far(self, text: str) -> list[Violation]:
+        """For a text that was cut off: the rules that no more text can mend."""
+        return []
 
     def offset_of(self, violation: Violation, text: str) -> int | None:
         return None
@@ -182,5 +199,16 @@ class Constraint(ABC):
     def _drawn(self, rng: random.Random, count: int) -> list[str]:
         return self._compiled.engine.samples(rng, count)
 
-    def _portability(self) -> list[Diagnostic]:
+    def for_servers(self) -> tuple[Syntax, str]:
+        """The constraint as another engine takes it."""
+        raise PlaygroundError(f"No other engine takes a {self.noun}.")
+
+    def control(self, mark: str) -> str:
+        """In the same syntax, a constraint that makes a text start with the mark, which is letters and digits."""
+        return mark
+
+    def _subject(self) -> Subject:
+        raise PlaygroundError(f"No other engine takes a {self.noun}.")
+
+    def _stock_hints(self) -> list[Diagnostic]:
         return []

@@ -64,13 +64,20 @@ class Worker:
                 pipe.close()
 
 
-class _Pool:
+class Pool:
     """Warm workers. There are several, so that one slow pattern doesn't hold up everyone's typing."""
 
-    def __init__(self) -> None:
+    def __init__(self, most: int) -> None:
+        self.most = most
+        self._start_afresh()
+        atexit.register(self.close)
+        if hasattr(os, "register_at_fork"):  # a forked child must not share its parent's pipes
+            os.register_at_fork(after_in_child=self._start_afresh)
+
+    def _start_afresh(self) -> None:
         self.idle: list[Worker] = []
         self.lock = threading.Lock()
-        self.capacity = threading.Semaphore(_MOST_WORKERS)
+        self.capacity = threading.Semaphore(self.most)
 
     def take(self) -> Worker:
         with self.lock:
@@ -91,11 +98,7 @@ class _Pool:
                 self.idle.pop().close()
 
 
-_pool = _Pool()
-atexit.register(_pool.close)
-if hasattr(os, "register_at_fork"):
-    # A forked child must not share its parent's pipes.
-    os.register_at_fork(after_in_child=lambda: _Pool.__init__(_pool))
+_pool = Pool(_MOST_WORKERS)
 
 
 def warm_up(count: int = 2) -> None:
@@ -104,19 +107,21 @@ def warm_up(count: int = 2) -> None:
         _pool.give(Worker())
 
 
-def isolated(function: Callable[..., Result], *arguments: Any, limits: Limits, seconds: float | None = None) -> Result:
+def isolated(
+    function: Callable[..., Result], *arguments: Any, limits: Limits, seconds: float | None = None, pool: Pool = _pool
+) -> Result:
     """Return `function(*arguments)` or raise what it raises. Raises WorkerLost if it passes a cap or crashes."""
     seconds = seconds or limits.compile_seconds
     request = pickle.dumps((function, arguments, seconds, limits.compile_megabytes))
-    with _pool.capacity:
-        worker = _pool.take()
+    with pool.capacity:
+        worker = pool.take()
         try:
             returned, value = worker.call(request, seconds)
         except BaseException:
             worker.close()
-            _pool.give(Worker())
+            pool.give(Worker())
             raise
-        _pool.give(worker)
+        pool.give(worker)
     if returned:
         return cast(Result, value)
     if isinstance(value, MemoryError | RecursionError):

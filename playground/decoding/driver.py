@@ -74,6 +74,7 @@ class Stream(Iterator[Step]):
 
     def finish(self) -> Trace:
         """Run to the end."""
-        for _ in self:
+        while self._driver.feed():
             pass
+        self._shown = len(self._sequence.steps)
         return self.trace

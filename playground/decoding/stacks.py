@@ -7,7 +7,7 @@ from playground.constraints.constraint import Constraint
 from playground.constraints.rules.rounds import RunStacks
 from playground.results.trace import Step
 
-TOO_AMBIGUOUS = "The rules can read this text in too many ways to follow, so the later steps have no stack."
+TOO_AMBIGUOUS = "The rules nest too deeply, or read this text in too many ways, so some steps have no stack."
 
 
 class StepStacks:

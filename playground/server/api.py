@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, cast
 
 import gradio as gr
 
@@ -11,10 +11,13 @@ from playground.constraints.grammar.kind import Grammar
 from playground.constraints.regex.kind import Regex
 from playground.constraints.schema.kind import JsonSchema
 from playground.decoding.settings import DEFAULT_MAX_TOKENS, Continuation, Settings
+from playground.diagnosis.explain import explain
+from playground.diagnosis.request import Request, read_request
 from playground.errors import PlaygroundError
 from playground.results.saving import scores_to_dict, trace_to_dict
 from playground.scoring.options import as_spellings
-from playground.server.service import MODEL_QUEUE, Service, message_for
+from playground.server.service import DEBUG_QUEUE, MODEL_QUEUE, Service, message_for
+from playground.views.diagnosis import debug_data
 from playground.views.feedback import check_data, error_data
 
 Json = dict[str, Any]
@@ -91,6 +94,49 @@ def add_api(service: Service) -> None:
             raise PlaygroundError("Give a regex, a schema or a grammar to check.")
         return check_data(constraint, text)
 
+    def read(request: str | Json | None, regex: str | None, schema: str | Json | None, grammar: str | None) -> Request:
+        if [request, regex, schema, grammar].count(None) != 3:
+            raise PlaygroundError("Give one of request, regex, schema and grammar.")
+        service.policy.check("characters of request", len(str(request)), "public_pasted_chars")
+        if request is not None:
+            return read_request(request)
+        constraint = cast(Constraint, _constraint(regex, schema, grammar))
+        return Request(constraint, None, constraint.quick_diagnostics)
+
+    def debug(
+        request: str | Json | None = None,
+        reply: str | Json | None = None,
+        regex: str | None = None,
+        schema: str | Json | None = None,
+        grammar: str | None = None,
+        engines: bool = False,
+    ) -> Json:
+        """What is amiss in a request to a server, why its reply is bad, and with `engines` what each engine does."""
+        service.policy.check("characters of output", len(str(reply)), "public_pasted_chars")
+        found = read(request, regex, schema, grammar)
+        explanation = explain(reply, found) if reply is not None and found.constraint else None
+        return debug_data(
+            found.diagnostics, explanation, found.constraint.portability() if engines and found.constraint else {}
+        )
+
+    def ask(
+        url: str,
+        prompt: str | None = None,
+        request: str | Json | None = None,
+        regex: str | None = None,
+        schema: str | Json | None = None,
+        grammar: str | None = None,
+        model: str | None = None,
+        max_tokens: int = 256,
+    ) -> Json:
+        """Send a prompt and a constraint to a server, and explain its answer. It is off in public mode."""
+        found, explanation = read(request, regex, schema, grammar), None
+        if found.constraint:
+            explanation = service.ask(url, prompt or found.prompt, found.constraint, model or found.model, max_tokens)
+        return debug_data(found.diagnostics, explanation, {})
+
     gr.api(_answering(generate), api_name="generate", **MODEL_QUEUE)
     gr.api(_answering(choices), api_name="choices", **MODEL_QUEUE)
     gr.api(_answering(check), api_name="check", concurrency_limit=2)
+    gr.api(_answering(debug), api_name="debug", **DEBUG_QUEUE)
+    gr.api(_answering(ask), api_name="ask", **DEBUG_QUEUE)

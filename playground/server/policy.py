@@ -17,6 +17,16 @@ class Policy:
 
     public: bool = False
     default_model: str = DEFAULT_MODEL
+    is_loopback: bool = True
+    allow_ask: bool = False
+
+    def why_not_ask(self) -> str:
+        """Asking makes this machine call an address that a visitor chose."""
+        if self.public:
+            return "Asking is off on a public server. Run the playground yourself to ask yours."
+        if not (self.is_loopback or self.allow_ask):
+            return "Asking is off, because the page listens beyond this machine. The flag --allow-ask turns it on."
+        return ""
 
     @property
     def models(self) -> list[str]:

@@ -9,12 +9,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from playground.arguments import check_text
+from playground.constraints.constraint import Constraint
 from playground.decoding.driver import Stream
 from playground.decoding.replay import StepInspector
 from playground.decoding.settings import Settings
+from playground.diagnosis.ask import ask
 from playground.errors import PlaygroundError
 from playground.models.prompt import as_messages
 from playground.models.protocol import Model
+from playground.results.explanation import Explanation
 from playground.results.scores import Scores
 from playground.results.trace import Trace
 from playground.scoring.choices import choices
@@ -25,6 +28,7 @@ from playground.server.shared_runs import Recent, Runs, SharedRun
 
 MODEL_QUEUE: dict[str, Any] = {"concurrency_id": "model", "concurrency_limit": 4}
 """Events that use a model share one queue. A few run in turns, pass by pass, so a long one blocks nobody."""
+DEBUG_QUEUE: dict[str, Any] = {"concurrency_id": "debug", "concurrency_limit": 3}
 
 SIZE_MARK = " · "
 
@@ -121,6 +125,12 @@ class Service:
         with self._scoring:
             scores = self._scores.get(key) or choices(model, prompt, spellings, prefix=prefix, end=end)
             return self._scores.put(key, scores)
+
+    def ask(self, url: str, prompt: Any, constraint: Constraint, model: str | None, max_tokens: int) -> Explanation:
+        """The environment's key is for this machine's own user, and not for whoever can reach the page."""
+        if reason := self.policy.why_not_ask():
+            raise PlaygroundError(reason)
+        return ask(url, prompt, constraint, model, max_tokens, api_key=None if self.policy.is_loopback else "")
 
     def settings_of(self, trace: Trace) -> Settings:
         """A run may have come from a file, so its settings are checked like any others."""

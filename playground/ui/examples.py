@@ -1,4 +1,4 @@
-"""The one-click examples. Each opens from a recording of the default model; see scripts/record_examples.py."""
+"""The one-click examples. Each that needs a model opens from a recording; see scripts/record_examples.py."""
 
 import json
 from dataclasses import dataclass, replace
@@ -8,6 +8,7 @@ from importlib.resources import files
 from playground.results.saving import scores_from_dict, trace_from_dict
 from playground.results.scores import Scores
 from playground.results.trace import Trace
+from playground.ui.debug.form import DebugForm
 from playground.ui.generate.form import Form
 
 
@@ -27,7 +28,7 @@ class Example:
     name: str
     title: str
     notice: str
-    form: Form | ChoicesForm
+    form: Form | ChoicesForm | DebugForm
     recorded_with: Form | None = None
 
 
@@ -38,6 +39,18 @@ _JUDGE_SCHEMA = """{
     "stars": {"type": "p_integer", "minimum": 1, "maximum": 5}
   }
 }"""
+_OLD_REQUEST = """curl http://localhost:8000/v1/chat/completions -d '{
+  "model": "my-model",
+  "messages": [{"role": "user", "content": "Plan a trip."}],
+  "guided_json": {
+    "type": "object",
+    "properties": {
+      "city": {"type": "string"},
+      "days": {"type": "integer", "minimum": 1}
+    },
+    "required": ["city", "days"]
+  }
+}'"""
 _NESTED = Form(
     prompt="Write the path a.b.c.d.e = 1 as nested JSON objects on one line.",
     pattern=r"\{(?:[^{}\n\r]|(?R))*\}",
@@ -115,6 +128,14 @@ EXAMPLES = (
         "fix, a grammar. Press Play: the stack grows by a rule at each `{`, and shrinks at each `}`.",
         _NESTED,
         replace(_NESTED, kind="Grammar", grammar=r'''start: "{" (/[^{}\n\r]/ | start)* "}"'''),
+    ),
+    Example(
+        "bad_reply",
+        "Bad reply",
+        "The server answered 200, and never read the schema. Press Explain to see what each engine would do with it.",
+        DebugForm(
+            request=_OLD_REQUEST, reply='Sure! Here is your trip:\n```json\n{"city": "Oslo", "days": "two"}\n```'
+        ),
     ),
 )
 

@@ -3,7 +3,9 @@
 import gzip
 import os
 import threading
+from contextlib import suppress
 from functools import cache
+from ipaddress import ip_address
 
 import gradio as gr
 from starlette.middleware import Middleware
@@ -13,6 +15,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from playground.constraints.isolation import warm_up
+from playground.constraints.requests.secrets import LOOKS_LIKE_A_REQUEST, SECRETS
 from playground.errors import PlaygroundError
 from playground.limits import current_limits
 from playground.models.passes import PASSES
@@ -23,8 +26,8 @@ from playground.ui.batch.folders import keep_tidy
 from playground.ui.batch.tab import BatchTab
 from playground.ui.choices.tab import ChoicesTab
 from playground.ui.components import asset
+from playground.ui.debug.tab import DebugTab
 from playground.ui.examples import EXAMPLES
-from playground.ui.generate.form import Form
 from playground.ui.generate.tab import GenerateTab
 from playground.ui.model_picker import Picker
 from playground.ui.tab import Tab
@@ -33,7 +36,7 @@ from playground.views.text import for_script
 
 TITLE = "Decoding Playground"
 _HOUR = 3600
-_TABS: dict[str, type[Tab]] = {"Generate": GenerateTab, "Choices": ChoicesTab, "Batch": BatchTab}
+_TABS: dict[str, type[Tab]] = {"Generate": GenerateTab, "Choices": ChoicesTab, "Debug": DebugTab, "Batch": BatchTab}
 _SCRIPTS = ("store", "form", "notices", "results", "tab", "page")
 
 
@@ -46,7 +49,7 @@ def build_page(service: Service) -> tuple[gr.Blocks, str]:
         with gr.Row(elem_id="examples"):
             gr.HTML("Examples", elem_id="examples-label", apply_default_css=False)
             for example in EXAMPLES:
-                name = GenerateTab.name if isinstance(example.form, Form) else ChoicesTab.name
+                name = next(tab.name for tab in _TABS.values() if type(tab.defaults) is type(example.form))
                 button = gr.Button(example.title, size="sm", scale=0, min_width=0)
                 button.click(None, js=f"() => playgroundPage.showExample({name!r}, {example.name!r})")
         forms = []
@@ -57,17 +60,21 @@ def build_page(service: Service) -> tuple[gr.Blocks, str]:
         add_api(service)
     hidden = "".join(form.css for form in forms).rstrip(",") + " { display: none; }"
     specs = for_script({form.tab: form.specs for form in forms})
-    script = "\n".join([f"const SPECS = {specs};", *(asset(f"assets/{name}.js") for name in _SCRIPTS)])
+    secrets = for_script({"when": LOOKS_LIKE_A_REQUEST, "patterns": SECRETS})
+    script = "\n".join(
+        [f"const SPECS = {specs}, SECRETS = {secrets};", *(asset(f"assets/{name}.js") for name in _SCRIPTS)]
+    )
     head = f"<style>{view_style()}{asset('assets/page.css')}{hidden}</style>"
     head += f"<script>{view_script()}</script><script>(() => {{ {script} }})();</script>"
     return page.queue(max_size=current_limits().queue, api_open=False), head
 
 
-def serve(model: str, host: str | None, port: int | None, public: bool, wait: bool) -> gr.Blocks:
+def serve(model: str, host: str | None, port: int | None, public: bool, wait: bool, allow_ask: bool) -> gr.Blocks:
     in_space = "SPACE_ID" in os.environ
-    service = Service(Policy(public or in_space, model))
+    host = host or ("0.0.0.0" if in_space else "127.0.0.1")
+    service = Service(Policy(public or in_space, model, _is_loopback(host), allow_ask))
     PASSES.keep_to_one_thread()
-    page = launch(service, host or ("0.0.0.0" if in_space else "127.0.0.1"), port)
+    page = launch(service, host, port)
     warm_up()
     threading.Thread(target=keep_tidy, daemon=True).start()
     service.request_model(model)
@@ -75,6 +82,12 @@ def serve(model: str, host: str | None, port: int | None, public: bool, wait: bo
     if wait:
         page.block_thread()
     return page
+
+
+def _is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ip_address(host.strip("[]")).is_loopback
+    return host == "localhost"
 
 
 def launch(service: Service, host: str, port: int | None) -> gr.Blocks:

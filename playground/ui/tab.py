@@ -32,6 +32,7 @@ class Tab(ABC):
     view_id: ClassVar[str]
     defaults: ClassVar[Any]
     long_actions: ClassVar[tuple[str, ...]] = ()
+    queue: ClassVar[dict[str, Any]] = MODEL_QUEUE
     scripts: ClassVar[tuple[str, ...]] = ("view.js",)
 
     def __init__(self, page: gr.Blocks, service: Service, picker: Picker) -> None:
@@ -80,7 +81,7 @@ class Tab(ABC):
             self.on_values(button.click, f"pressed({action!r}, values, {button.elem_id!r})")
         options = {"show_progress_on": place, "trigger_mode": "multiple", **QUEUED}
         # Long work waits in a queue of its own, so however much there is, it takes one turn among the runs.
-        for event, work, queue in ((view.work, self._work, MODEL_QUEUE), (view.longWork, self._long_work, _ALONE)):
+        for event, work, queue in ((view.work, self._work, self.queue), (view.longWork, self._long_work, _ALONE)):
             event(work, None, view, **options, **queue).failure(None, js=f"() => {self._script}.failed()")
 
     def _work(self, event: gr.EventData) -> Iterator[str]:

@@ -17,6 +17,7 @@ from playground.results.findings import findings, scores_notes
 from playground.results.scores import Scores
 from playground.results.trace import ConstraintRecord, Step, Trace
 from playground.views import charts
+from playground.views.diagnosis import explanation_html
 from playground.views.diagram import Diagram, Place
 from playground.views.machine_svg import machine_svg
 from playground.views.pictures import Pictures, stack_data
@@ -106,7 +107,7 @@ def origin(prompt: Any, constraints: Sequence[ConstraintRecord]) -> str:
     """What made a result, in a line of HTML."""
     text = prompt[-1].get("content") if isinstance(prompt, list) and prompt and isinstance(prompt[-1], dict) else prompt
     sources = [f"<code>{html.escape(excerpt(record.spec['source'], 60))}</code>" for record in constraints]
-    subject = "The pasted text" if text is None else f"<bdi>“{html.escape(excerpt(str(text), 60))}”</bdi>"
+    subject = "The output" if text is None else f"<bdi>“{html.escape(excerpt(str(text), 60))}”</bdi>"
     return f"{subject} under {', then '.join(sources) or 'no constraint'}"
 
 
@@ -183,19 +184,28 @@ def trace_messages(trace: Trace, **extra: Any) -> list[Message]:
 def explanation_messages(explanation: Explanation, **extra: Any) -> list[Message]:
     is_json = kind_of(explanation.constraint.spec).writes_json
     feed, offset, blamed = Feed([explanation.constraint], skips=" \t\r\n" * is_json), 0, None
-    messages = list(feed.start(explains=True, origin=origin(None, feed.constraints), **extra))
+    messages, has_left = list(feed.start(explains=True, origin=origin(None, feed.constraints), **extra)), False
     for index, token in enumerate(explanation.tokens):
-        kind = "blocked" if token.reason else "unchecked" if token.allowed is None else "pasted"
-        messages += feed.placed({**vars(token), "kind": kind, "round": 0, "constraint": 0}, 0, token.path)
+        kind = (
+            "blocked"
+            if token.reason
+            else "unchecked"
+            if has_left or (token.allowed, token.prob) == (None, None)
+            else "pasted"
+        )
+        has_left = has_left or bool(token.reason)
+        messages += feed.placed(
+            {**vars(token), "kind": kind, "round": 0, "constraint": 0, "logprobs": explanation.logprobs}, 0, token.path
+        )
         if explanation.position is not None and offset <= explanation.position:
             blamed = index
         offset += len(token.text)
     position = len(explanation.text) if explanation.position is None else explanation.position
-    remedy = [] if explanation.valid else [{"html": prose(explanation.remedy)}]
     end = {
         "badges": [_badge(explanation.verdict.replace("_", " "), explanation.valid)],
         "facts": [f"{len(explanation.text):,} characters"],
-        "findings": [{"html": prose(explanation.message), "step": blamed}, *remedy],
+        "findings": [{"html": prose(explanation.message), "step": blamed}],
+        "diagnosis": explanation_html(explanation),
         "pasted": [explanation.text[:position], explanation.text[position:]],
     }
     return [*messages, *feed.settled(), {"type": "end", "select": blamed, **end}]

@@ -15,7 +15,6 @@ from playground.views.diagram import Diagram
 from playground.views.machine_svg import graphviz_problem, machine_svg
 from playground.views.rule_svg import rule_svg, summary
 
-_MOST_FRAMES = 64  # the innermost; a rule that recurses once a character can open thousands
 _TITLE_HEIGHT = 26
 
 
@@ -68,5 +67,5 @@ def constraint_svg(constraint: Constraint) -> str:
 
 def stack_data(stack: Stack) -> dict[str, Any]:
     """The bits go as text, since a script would round a long number."""
-    frames = [[visible(f.rule), f.box, f"{f.visited:x}", f"{f.lit:x}"] for f in stack.frames[-_MOST_FRAMES:]]
-    return {"frames": frames, "depth": len(stack.frames), "isOneOfSeveral": stack.is_one_of_several}
+    frames = [[visible(f.rule), f.box, f"{f.visited:x}", f"{f.lit:x}"] for f in stack.frames]
+    return {"frames": frames, "depth": len(stack.names), "isOneOfSeveral": stack.is_one_of_several}

@@ -3,9 +3,12 @@
 import sys
 
 from playground.constraints.charsets import visible
+from playground.constraints.stock.portability import Portability
 from playground.errors import Diagnostic
+from playground.results.explanation import Explanation
 from playground.results.findings import scores_notes
 from playground.results.scores import Scores
+from playground.views.diagnosis import AGREES_MEANS, CAUSES, examples_of
 from playground.views.feedback import marked_span
 
 _AROUND = 40
@@ -35,6 +38,24 @@ def diagnostic_text(source: str, diagnostic: Diagnostic) -> str:
     elif diagnostic.grammar is not None:
         lines.append(f"    To any depth, with --grammar: {printable(diagnostic.grammar)}")
     return "\n".join(lines)
+
+
+def explanation_text(explanation: Explanation) -> str:
+    lines = [f"{explanation.verdict}: {explanation.message}"]
+    if not explanation.valid:
+        lines.append(f"{f'Cause: {CAUSES[explanation.cause]}. ' if explanation.cause else ''}{explanation.remedy}")
+    lines += [f"  - {problem.message}." for problem in explanation.problems if len(explanation.problems) > 1]
+    lines += [f"Still open: {alternative}" for alternative in explanation.alternatives]
+    return "\n".join([*lines, *explanation.notes])
+
+
+def engines_text(verdicts: dict[str, Portability]) -> str:
+    lines = []
+    for engine, found in verdicts.items():
+        lines.append(f"{f'{engine} {found.version}' if found.version else engine}: {found.verdict}. {found.message}")
+        lines += [f"    {verb} {text or '(the empty text)'}" for verb, text in examples_of(found)]
+        lines += [f"    Its policy: {' '.join(found.policies)}"] * bool(found.policies)
+    return "\n".join([*lines, AGREES_MEANS] if lines else [])
 
 
 def scores_text(scores: Scores) -> str:

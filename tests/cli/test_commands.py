@@ -72,6 +72,19 @@ def test_a_schemas_layout_has_flags(run):
     assert [run(*check, *flags[:at], *flags[at + 1 :])[0] for at in range(4)] == [1, 1, 1, 0]
 
 
+def test_debug_explains_a_reply_or_compares_the_engines(run, tmp_path):
+    (tmp_path / "request.sh").write_text("""curl localhost:8000 -d '{"guided_regex": "[1-9]|10"}'\r\n""", "utf-8-sig")
+    status, printed, _ = run("debug", "--request", tmp_path / "request.sh", "--reply", "Ten.")
+    assert (status, "Cause: the constraint was not enforced. vLLM has dropped" in printed) == (3, True)
+    assert json.loads(run("debug", "--regex", "[1-9]|10", "--json")[1])["engines"]["outlines"]["loses"] == ["10"]
+
+
+def test_ask_takes_its_key_from_the_environment(run, stand_in, monkeypatch):
+    monkeypatch.setenv("PLAYGROUND_API_KEY", "sk-secret")
+    status, printed, _ = run("ask", stand_in.url, "Hello", "--regex", "yes")
+    assert (status, printed.startswith("valid"), stand_in.keys) == (0, True, {"Bearer sk-secret"})
+
+
 def test_score_writes_the_file_and_reports_on_the_labels(run, tmp_path):
     (tmp_path / "in.tsv").write_text("Text\ttruth\nx\tab\ny\tb\n")
     status, printed, _ = run(

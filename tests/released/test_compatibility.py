@@ -1,12 +1,11 @@
 """What worked with a release works now. tests/results and tests/tables open the saved run and resume the batch."""
 
 import json
-from dataclasses import asdict
 from urllib.parse import unquote
 
 import pytest
 
-from playground.ui.generate.form import Form
+from playground.ui.generate.tab import GenerateTab
 from tests.released import surface
 from tests.released.runs import RUNS
 from tests.support import DATA, saying
@@ -43,4 +42,7 @@ def test_every_route_keeps_its_parameters_in_order(serve):
 
 def test_a_released_link_gives_every_field_its_value():
     text = unquote((DATA / "link_v1.txt").read_text().strip().removeprefix("#form="))
-    assert asdict(Form.from_link(text)).items() >= json.loads(text).items()
+    opened, given = GenerateTab.linked(None, text), json.loads(text)
+    pasted = {"pasted": opened["debug"]["reply"], "split_pasted": opened["debug"]["split_reply"]}
+    assert (opened["form"] | pasted | {"mode": "Run a model"}).items() >= given.items()
+    assert not opened["isForDebug"]

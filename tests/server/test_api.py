@@ -14,10 +14,10 @@ def client_for(address):
     return Client(address, verbose=False, analytics_enabled=False)
 
 
-def test_the_three_endpoints_are_named_typed_and_return_json(serve):
+def test_the_endpoints_are_named_typed_and_return_json(serve):
     client = client_for(serve(saying(["a", "b"])))
     endpoints = client.view_api(return_format="dict")["named_endpoints"]
-    assert set(endpoints) == {"/generate", "/choices", "/check"}
+    assert set(endpoints) == {"/generate", "/choices", "/check", "/debug", "/ask"}
     assert {p["parameter_name"]: p["python_type"]["type"] for p in endpoints["/choices"]["parameters"]}[
         "options"
     ] == "list[str]"

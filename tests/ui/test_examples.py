@@ -37,7 +37,7 @@ CLAIMS = {
 }
 
 
-@pytest.mark.parametrize("name", BY_NAME)
+@pytest.mark.parametrize("name", [name for name in BY_NAME if name != "bad_reply"])
 def test_the_recording_bears_out_the_note(name):
     assert CLAIMS[name](recording(BY_NAME[name]))
 
@@ -55,3 +55,8 @@ def test_the_recursion_example_was_recorded_with_the_fix_that_the_page_offers():
     with pytest.raises(pg.ConstraintError) as raised:
         BY_NAME["recursion"].form.constraint()
     assert raised.value.diagnostics[0].grammar == BY_NAME["recursion"].recorded_with.grammar
+
+
+def test_the_bad_reply_comes_from_a_field_that_was_never_read():
+    form = BY_NAME["bad_reply"].form
+    assert "vLLM has dropped `guided_json`" in pg.explain(form.reply, form.read()).remedy

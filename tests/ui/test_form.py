@@ -13,10 +13,10 @@ from playground.server.service import Service
 from playground.ui.batch import folders
 from playground.ui.examples import EXAMPLES
 from playground.ui.fields import FieldError, uploaded
-from playground.ui.generate.form import MODES, Form
+from playground.ui.generate.form import Form
 from playground.ui.generate.form_of_run import form_of
 from playground.ui.generate.run_feed import RunFeed, trace_held
-from tests.support import PERSON, ROOT, saying
+from tests.support import ROOT, saying
 
 FULL = Form(
     system="Be brief.",
@@ -61,11 +61,6 @@ def test_the_browsers_copy_of_a_run_is_the_run_and_its_start_can_be_branched():
     last = max(index for index, step in enumerate(broken.steps) if not step.cause)
     assert (broken.steps, broken.finish_reason, broken.valid) == (trace.steps[:3], "cancelled", False)
     assert pg.branch(model, broken, last, "x") == pg.branch(model, trace, last, "x")
-
-
-def test_a_pasted_output_is_not_held_to_a_hidden_setting():
-    schema = json.dumps(PERSON | {"required": []})
-    assert [Form(mode, kind="JSON schema", schema=schema).constraint().matches("{}") for mode in MODES] == [False, True]
 
 
 @pytest.mark.parametrize(

@@ -168,16 +168,13 @@ def test_the_exact_text_shows_the_system_message_and_the_schema(page):
 
 
 def test_a_pasted_output_gets_a_verdict_and_its_tokens(page):
-    page.get_by_label("Paste an output").check()
+    page.get_by_role("tab", name="Debug").click()
     page.get_by_label("Show the picked model's tokens").check()
-    field(page, "pasted").fill("55-0100")
-    run(page, "invalid")
-    expect(page.locator(".dp-token.dp-blocked")).to_have_text("-")
-    expect(page.locator(".dp-inspector")).to_contain_text("needs a digit")
-    field(page, "pasted").fill('{"age": 3}')
-    page.locator("#kind").get_by_label("JSON schema").check()
-    run(page, "10 characters")
-    expect(page.locator(".dp-node.dp-current.dp-accepting")).to_have_count(1)
+    field(page, "request").fill('{"properties": {"age": {"type": "integer"}}}')
+    field(page, "reply").fill('{"age": "3"}')
+    page.locator("#explain").click()
+    expect(page.locator(".dp-token.dp-blocked")).to_have_text('"')
+    expect(page.locator(".dp-inspector:visible")).to_contain_text("needs")
 
 
 def test_a_model_that_cannot_be_loaded_is_explained_and_the_page_goes_on(page):

@@ -113,25 +113,14 @@ def test_an_error_uses_the_forms_words_and_an_old_picture_or_verdict_does_not_st
     expect(error(page)).to_contain_text("“Max tokens” allows 1")
     expect(page.locator("#max-tokens")).to_be_in_viewport()
 
-    page.get_by_label("Paste an output").check()
-    field(page, "pasted").fill("yes")
-    run(page, "valid")
-    field(page, "pattern").fill("yes(")
-    page.locator("#run").click()
-    expect(error(page)).to_be_visible()
-    expect(stale(page)).to_contain_text("result: Pattern.")
-
 
 def test_a_link_carries_only_what_is_on_screen_and_opens_in_a_tab_that_shows_the_page(serve, visit):
     page = visit(address := serve(saying([])))
-    page.get_by_label("Paste an output").check()
-    field(page, "pasted").fill("a customer's text")
-    page.get_by_label("Run a model").check()
     run(page, prompt="1 + 1 & 50% é #1", pattern="ab")
     assert "pg.Regex('ab')" in copied(page, "Copy as Python")
     link = copied(page, "Copy a link")
     carried = json.loads(unquote(link.partition("#form=")[2]))
-    assert (carried["pattern"], {"pasted", "schema", "probe", "model"} & set(carried)) == ("ab", set())
+    assert (carried["pattern"], {"schema", "probe", "model"} & set(carried)) == ("ab", set())
 
     page.get_by_role("tab", name="Choices").click()
     page.goto(address + (DATA / "link_v1.txt").read_text().strip())

@@ -1,6 +1,7 @@
 """What an engine gives: a guide, a reading of a text, and samples."""
 
 import random
+from collections.abc import Callable
 from typing import TYPE_CHECKING, ClassVar, Protocol, Self
 
 from playground.constraints.guide import Distances, Guide, Reading, Tokens
@@ -26,6 +27,9 @@ class Engine(Protocol):
 
     def read(self, text: str) -> Reading:
         """Here `accepted` counts characters."""
+
+    def acceptor(self) -> Callable[[str], bool]:
+        """A quick test of whole texts, with no isolation. It is for use in a worker."""
 
     def samples(self, rng: random.Random, count: int) -> list[str]:
         """Enough random texts that `count` different ones are likely among them."""

@@ -21,6 +21,7 @@ _CLASS = re.compile(r"\[(\^?)((?:\\.|[^\]\\\n])*+)\]")
 _CHARACTER = re.compile(r"\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)|\r\n|.", re.DOTALL)
 _ESCAPES = dict(zip("abefnrtv0", "\a\b\x1b\f\n\r\t\v\0", strict=True))
 _SHORTHANDS = {r"\d": "0-9", r"\s": r" \t\n\r", r"\w": "A-Za-z0-9_"}
+_BARE_SHORTHAND = re.compile(r"\\[dswDSW]")
 _UNSUPPORTED = {
     re.compile(r"!?<[^<>\n]*>"): (
         "a token, or a name in BNF's angle brackets",
@@ -64,6 +65,14 @@ class GbnfReader(Reader):
             return literal_box(_whole(text, found))
         if found := self.take(_CLASS):
             return self._class(found)
+        if found := self.take(_BARE_SHORTHAND):
+            listed = f"[{'^' * found[0][1].isupper()}{_SHORTHANDS[found[0].lower()]}]"
+            message, edit = (
+                f"`{found[0]}` means nothing in GBNF. List the characters.",
+                replacing(found.span(), listed, f"Write {listed}"),
+            )
+            self.problems.append(Problem("error", message, found.span(), edit))
+            return ANY
         if mark == ".":
             self.position += 1
             return Chars(ANY.chars, "any")

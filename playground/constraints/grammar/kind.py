@@ -1,15 +1,19 @@
 """`Grammar`, the kind of constraint that rules in GBNF or Lark make."""
 
 import random
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, cast
 
 from playground.arguments import checked
 from playground.constraints.constraint import Constraint, Violation
 from playground.constraints.grammar.earley import parses
 from playground.constraints.grammar.samples import derived
 from playground.constraints.grammar.source import READERS, GrammarSource
-from playground.constraints.grammar.syntax import syntax_of
-from playground.constraints.isolation import isolated
-from playground.constraints.rules.saved import rules_from_dict
+from playground.constraints.grammar.syntax import syntax_of, unfenced
+from playground.constraints.isolation import WorkerLost, isolated
+from playground.constraints.stock.engines import Syntax
+from playground.constraints.stock.search import Subject
 from playground.errors import PlaygroundError
 
 
@@ -31,8 +35,28 @@ class Grammar(Constraint):
         is_valid = isolated(parses, self.saved_rules, text, limits=self._limits)
         return None if is_valid else Violation("It doesn't follow the grammar")
 
+    def for_servers(self) -> tuple[Syntax, str]:
+        return cast(Syntax, cast(GrammarSource, self._source).syntax), unfenced(self.source)
+
+    def control(self, mark: str) -> str:
+        """It keeps all the rules, since llama-server ignores a grammar for one rule that it can't read."""
+        return self._isolated(cast(GrammarSource, self._source).opening_with, mark, self._limits)
+
+    def _subject(self) -> Subject:
+        return _GrammarSubject(*self.for_servers(), self._compiled.engine, tuple(self.samples(60)), self.saved_rules)
+
     def _drawn(self, rng: random.Random, count: int) -> list[str]:
         """A walk through llguidance's masks seldom finds the way out of a grammar."""
         if self.automaton:
             return super()._drawn(rng, count)
-        return derived(self.calling_rules or rules_from_dict(self.saved_rules), rng, count)
+        with suppress(WorkerLost):
+            return self._isolated(derived, self.saved_rules, rng, count)
+        return []
+
+
+@dataclass(frozen=True)
+class _GrammarSubject(Subject):
+    rules: dict[str, Any]
+
+    def fault(self, text: str) -> str | None:
+        return None if parses(self.rules, text) else ""

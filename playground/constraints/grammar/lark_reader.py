@@ -129,7 +129,7 @@ class LarkReader(Reader):
         return box
 
     def rules(self) -> Rules:
-        return self.terminals.rules()
+        return self.terminals.applied_to(super().rules())
 
     def remedy_for(self, undefined: str) -> tuple[str, Edit] | None:
         if not is_terminal(undefined) or undefined not in _common().bodies:

@@ -13,6 +13,7 @@ from playground.limits import Limits, past_limit
 
 _MOST_REPEATS = 1_000_000
 _MOST_MISTAKES = 20
+_MOST_STACKED = 3  # repeats of a repeat, as in `a+?`
 _SIGNS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 _REPEAT = re.compile(r"[*+?]|\{\s*([0-9]+)\s*(,?)\s*([0-9]*)\s*\}|~\s*([0-9]+)\s*(?:(\.\.)\s*([0-9]+))?")
 _CURLY = {"“": '"', "”": '"'}
@@ -114,7 +115,7 @@ class Reader(ABC):
         items = []
         while self.peek() not in ("", "|", ")", "]") and not self.is_at_heading():
             start, item = self.position, self.item()
-            for _ in range(self.limits.grammar_depth - self.depth + 1):
+            for _ in range(_MOST_STACKED):
                 if self.is_at_heading() or not (found := self.take(_REPEAT)):
                     break
                 self.spans[item := repeat(item, *_counts(found))] = (start, found.end())

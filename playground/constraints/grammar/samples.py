@@ -1,17 +1,20 @@
 """Random texts, derived from the rules. Each wanders for a while, and then takes the shortest way to an end."""
 
 import random
+from functools import cache
 from math import inf
+from typing import Any
 
 from playground.constraints.expression import Call, Chars, Choice, Expression, Repeat
-from playground.constraints.rules.rules import Rules
+from playground.constraints.rules.saved import rules_from_dict
 
 _FREE_CHOICES = 14
 _MOST_STEPS = 5_000
 
 
-def derived(rules: Rules, rng: random.Random, count: int) -> list[str]:
+def derived(saved_rules: dict[str, Any], rng: random.Random, count: int) -> list[str]:
     """Empty if even the shortest text is very long."""
+    rules = rules_from_dict(saved_rules)
     steps = dict.fromkeys(rules.bodies, inf)
     callees_first = list(reversed(rules.reached_from([rules.start])))
 
@@ -30,6 +33,10 @@ def derived(rules: Rules, rng: random.Random, count: int) -> list[str]:
             steps[name] = fewest(rules.bodies[name])
         is_settled = steps == before
 
+    @cache
+    def shortest(node: Choice) -> Expression:
+        return min(node.branches, key=fewest)
+
     def text() -> str | None:
         written, pending, choices = list[str](), [rules.whole], 0
         for _ in range(_MOST_STEPS):
@@ -43,7 +50,7 @@ def derived(rules: Rules, rng: random.Random, count: int) -> list[str]:
             elif isinstance(node, Call):
                 pending.append(rules.bodies[node.rule])
             elif isinstance(node, Choice):
-                pending.append(rng.choice(node.branches) if is_free else min(node.branches, key=fewest))
+                pending.append(rng.choice(node.branches) if is_free else shortest(node))
             elif isinstance(node, Repeat):
                 wanted = node.least + is_free * rng.randint(0, 2)
                 pending += [node.item] * min(wanted, node.most or wanted, _MOST_STEPS)

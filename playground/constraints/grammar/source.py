@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 from playground.constraints.engines.automaton.automaton import surely_too_large
+from playground.constraints.engines.automaton.engine import too_many_states
 from playground.constraints.expression import Expression
 from playground.constraints.grammar import checks
 from playground.constraints.grammar.gbnf import GbnfReader
@@ -19,7 +20,7 @@ from playground.limits import Limits, past_limit
 
 READERS: dict[str, type[Reader]] = {"gbnf": GbnfReader, "lark": LarkReader}
 _MOST_PROBLEMS = 50
-_MOST_STATES = 2_000  # a larger machine is slow to build as the grammar is typed, and too large to draw
+_LARGEST_IGNORED = 4  # sets of characters: white space, but no comments
 _PYTHON_STRING = re.compile(r"""\s*(?:\w+\s*=\s*)?[rR]?("{3}|'{3})(.*)\1\s*""", re.DOTALL)
 
 
@@ -48,8 +49,15 @@ class GrammarSource(Source):
         remarks = [*checks.unused_rules(reader, written), *checks.endless_space(reader, rules), *reader.remarks(rules)]
         diagnostics = self._diagnostics(remarks)
         return Language(
-            _form(rules, reader), diagnostics, lambda: self.error("No text fits this grammar."), None, rules
+            _form(rules, reader, limits), diagnostics, lambda: self.error("No text fits this grammar."), None, rules
         )
+
+    def opening_with(self, mark: str, limits: Limits) -> str:
+        """The same grammar, with a new start rule that first writes the mark."""
+        (reader := READERS[self.syntax](unfenced(self.text), limits)).read()
+        spans = [reader.defined_at[reader.start], *reader.used_at[reader.start]]
+        renamed = apply_changes(reader.text, [(span, mark) for span in spans])
+        return f'{renamed.rstrip()}\n{reader.start}{reader.defines} "{mark}" {mark}\n'
 
     def _stop_at_errors(self, reader: Reader, *problems: Problem) -> None:
         if errors := [*reader.problems, *problems]:
@@ -68,12 +76,14 @@ class GrammarSource(Source):
         return tuple(diagnostics)
 
 
-def _form(rules: Rules, reader: Reader) -> Expression | NeedsStack:
+def _form(rules: Rules, reader: Reader, limits: Limits) -> Expression | NeedsStack:
     rules = with_loops(rules)
     try:
         expression = rules.inlined()
     except NotFinite as why:
         return NeedsStack(rules, Unsuitable(why.reason, reader.defined_at[why.rule]))
-    if surely_too_large(expression, _MOST_STATES):
-        return NeedsStack(rules, Unsuitable(f"its state machine would have over {_MOST_STATES:,} states"))
+    if surely_too_large(expression, limits.states):
+        return NeedsStack(rules, too_many_states(limits.states))
+    if rules.before.size > _LARGEST_IGNORED:
+        return NeedsStack(rules, Unsuitable("each terminal would need its own copy of the states for `%ignore`"))
     return expression

@@ -50,9 +50,8 @@ class Terminals:
 
         return map_atoms(body, atom)
 
-    def rules(self) -> Rules:
+    def applied_to(self, written: Rules) -> Rules:
         reader = self.reader
-        written = Rules({reader.start: reader.bodies[reader.start]} | reader.bodies)
         reader.problems += self._misplaced(written)
         if reader.errors:
             return written
@@ -88,19 +87,24 @@ class Terminals:
 
     def _exact(self, body: Expression, span: Span) -> Expression | None:
         """What a terminal with a lazy repeat or a lookaround matches, written without them. None if it has neither."""
-        whole, problem = self.inlined(body), ""
-        is_lazy = any(isinstance(node, Repeat) and node.is_lazy for node in whole.walk())
-        if not is_lazy and not assertions(whole):
+        whole = self.inlined(body)
+        if not _has_lazy(whole) and not assertions(whole):
             return None
+        # A lazy repeat in one alternative doesn't cut the others short.
+        if isinstance(whole, Choice):
+            return choice(self._exact(branch, span) or branch for branch in whole.branches)
         if _looks_outside(whole, 0, 0):
             problem = "This terminal has an anchor or a lookaround that looks outside it, which is not supported."
-        elif is_lazy and _ends_greedily(whole):
-            problem = "This terminal has a lazy repeat and ends in a greedy one, which is not supported."
-        try:
-            if not problem:
-                return without_assertions(whole, shortest=is_lazy)
-        except TooLarge:
-            problem = "This terminal is too large to follow with a lazy repeat or a lookaround in it."
+        elif _has_lazy(whole) and (_ends_greedily(whole) or _is_lazy_in_part(whole)):
+            problem = (
+                "This terminal has a lazy repeat, and ends in a greedy one or has it in only one alternative. "
+                "That is not supported."
+            )
+        else:
+            try:
+                return without_assertions(whole, shortest=_has_lazy(whole))
+            except TooLarge:
+                problem = "This terminal is too large to follow with a lazy repeat or a lookaround in it."
         self.reader.problems.append(Problem("error", problem, span))
         return None
 
@@ -132,6 +136,15 @@ def _looks_outside(node: Expression, before: float, after: float) -> bool:
                 before += item.width[0]
             return False
     return any(_looks_outside(child, before, after) for child in node.children)
+
+
+def _has_lazy(node: Expression) -> bool:
+    return any(isinstance(part, Repeat) and part.is_lazy for part in node.walk())
+
+
+def _is_lazy_in_part(node: Expression) -> bool:
+    choices = (part for part in node.walk() if isinstance(part, Choice))
+    return any(len(set(map(_has_lazy, part.branches))) > 1 for part in choices)
 
 
 def _ends_greedily(node: Expression) -> bool:

@@ -1,8 +1,10 @@
 """A recursive pattern as a Lark grammar, which follows it to any depth. Each group that is called becomes a rule."""
 
 import re
+from itertools import islice, product
 
 from playground.constraints import charsets
+from playground.constraints.engines.automaton.alphabet import Alphabet
 from playground.constraints.expression import (
     Anchor,
     Call,
@@ -22,15 +24,20 @@ from playground.constraints.rules.rules import calls_in
 from playground.limits import Limits
 
 _ESCAPES = {point: rf"\x{point:02x}" for point in range(0x20)} | {0x09: r"\t", 0x0A: r"\n", 0x0D: r"\r"}
+_TRIALS = 20_000
 _SIGNS = {(0, None): "*", (1, None): "+", (0, 1): "?"}
 
 
 def as_grammar(pattern: str, limits: Limits) -> str | None:
     """None if the pattern has another error, or has a lookaround or an anchor other than `^...$` round the whole."""
     respelled = [p.edit for p in parse(pattern, limits).errors if p.edit and p.edit.translates]
-    parsed = parse(apply_changes(pattern, [change for edit in respelled for change in edit.changes]), limits)
+    pattern = apply_changes(pattern, [change for edit in respelled for change in edit.changes])
+    loosened = [p.edit for p in parse(pattern, limits).errors if p.edit and "never gives back" in p.message]
+    parsed = parse(plain := apply_changes(pattern, [change for edit in loosened for change in edit.changes]), limits)
     called = calls_in(parsed.expression)
     if len(parsed.errors) > parsed.call_count or not all(group in parsed.groups for group in called):
+        return None
+    if loosened and not _agree(pattern, plain, parsed.expression):
         return None
     whole = parsed.expression if {"R", "0"} & set(called) else _unanchored(parsed.expression)
     names = {whole: "start"}
@@ -64,6 +71,17 @@ def as_grammar(pattern: str, limits: Limits) -> str | None:
         return " ".join(map(part, with_runs_joined(node.children)))
 
     return "\n".join(f"{name}: {body(node)}" for node, name in names.items())
+
+
+def _agree(pattern: str, plain: str, expression: Expression) -> bool:
+    """Possessive repeats and atomic groups are mostly there for speed. This tries every short text for a difference."""
+    import regex
+
+    classes = Alphabet.separating(node.chars for node in expression.walk() if isinstance(node, Chars)).members
+    letters = [chr(chars[0][0]) for chars in classes if chars]
+    texts = ("".join(text) for length in range(12) for text in product(letters, repeat=length))
+    first, second = regex.compile(pattern), regex.compile(plain)
+    return all(bool(first.fullmatch(text)) == bool(second.fullmatch(text)) for text in islice(texts, _TRIALS))
 
 
 def _unanchored(expression: Expression) -> Expression:

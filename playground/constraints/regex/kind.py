@@ -7,6 +7,8 @@ from playground.constraints.constraint import Constraint, Violation
 from playground.constraints.isolation import WorkerLost
 from playground.constraints.regex.portability import regex_portability
 from playground.constraints.regex.source import RegexSource
+from playground.constraints.stock.engines import Syntax
+from playground.constraints.stock.search import Subject
 from playground.errors import Diagnostic, PlaygroundError
 
 
@@ -27,7 +29,13 @@ class Regex(Constraint):
     def violation(self, text: str) -> Violation | None:
         return None if self._isolated(_fullmatch, self.source, text) else Violation("It doesn't match the pattern")
 
-    def _portability(self) -> list[Diagnostic]:
+    def for_servers(self) -> tuple[Syntax, str]:
+        return "regex", self.source
+
+    def _subject(self) -> Subject:
+        return _RegexSubject(*self.for_servers(), self._compiled.engine, tuple(self.samples(20)))
+
+    def _stock_hints(self) -> list[Diagnostic]:
         try:
             return self._isolated(regex_portability, self.source, self.automaton) if self.automaton else []
         except WorkerLost as lost:
@@ -36,3 +44,8 @@ class Regex(Constraint):
 
 def _fullmatch(pattern: str, text: str) -> bool:
     return re.fullmatch(pattern, text) is not None
+
+
+class _RegexSubject(Subject):
+    def fault(self, text: str) -> str | None:
+        return None if _fullmatch(self.text, text) else ""

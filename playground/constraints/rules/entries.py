@@ -85,6 +85,13 @@ class Entries(Expression):
             if written.closed == self._all:
                 most = None if self.most is None else self.most - written.counted
                 return repeat(more, max(0, self.least - written.counted), most)
+            if self.in_order and self.most is None and written.counted >= self.least:
+                later = [
+                    (n, sequence(self.separator, m)) for n, m in enumerate(self.members) if not written.closed >> n & 1
+                ]
+                return sequence(
+                    *(entry if self.required >> n & 1 else optional(entry) for n, entry in later), repeat(more)
+                )
             moves = list(self.following(written))
             onward = [sequence(self.separator, entry, rest(after)) for entry, after in moves if after != written]
             loop = repeat(more) if len(onward) < len(moves) else EMPTY

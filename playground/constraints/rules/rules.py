@@ -20,7 +20,7 @@ from playground.constraints.expression import (
 from playground.constraints.rules.entries import Entries
 
 _MOST_SHUFFLED = 7  # entries in any order that are still spelled out, as 5,040 orders
-_DEEPEST = 100  # the engines' regex parser stops at 250 levels
+_DEEPEST_CALL = 100  # the engines' regex parser stops at 250 levels
 
 
 class NotFinite(Exception):
@@ -81,6 +81,11 @@ class Rules:
         """The rules that match the empty text."""
         return self.meeting(may_be_empty)
 
+    @cached_property
+    def finite(self) -> set[str]:
+        """The rules that lead to no recursion."""
+        return self.meeting(lambda body, known: known.issuperset(calls_in(body)))
+
     def pruned(self) -> "Rules":
         """Less the calls that could never end, and the rules that nothing calls."""
         cut = replace(self, bodies={name: _calling_only(body, self.productive) for name, body in self.bodies.items()})
@@ -95,7 +100,7 @@ class Rules:
         def rule(name: str) -> Expression:
             if name in stack:
                 raise NotFinite(f"`{name}` is recursive, which takes a stack", name)
-            if len(stack) > _DEEPEST:
+            if len(stack) > _DEEPEST_CALL:
                 raise NotFinite("its rules call each other too deeply for one machine", name)
             stack.append(name)
             body = part(self.bodies[name])

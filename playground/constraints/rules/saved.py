@@ -27,7 +27,7 @@ from playground.constraints.rules.rules import Rules
 from playground.errors import PlaygroundError
 
 _MOST_NODES = 1_000_000
-_DEEPEST = 320  # a pattern's 100 levels of groups, each a choice, a sequence and a repeat
+_DEEPEST_NODE = 320  # a pattern's 100 levels of groups, each a choice, a sequence and a repeat
 # What follows the parts in each kind of node.
 _FIELDS: dict[str, Any] = {
     "text": tuple[str],
@@ -89,6 +89,8 @@ def rules_from_dict(data: dict[str, Any]) -> Rules:
     """Outside the boxes no node is shared, so each stands for one place in a picture."""
     try:
         named = _adapter(list[tuple[str, int]]).validate_python(data["rules"])
+        if not named:
+            raise ValueError
         rows = _checked_rows(data["nodes"], {name for name, _ in named})
         shared: list[Expression] = []
         for kind, parts, fields in rows:
@@ -97,7 +99,7 @@ def rules_from_dict(data: dict[str, Any]) -> Rules:
 
         def fresh(place: int, depth: int = 0) -> Expression:
             kind, parts, fields = rows[place]
-            if next(budget, None) is None or depth > _DEEPEST:
+            if next(budget, None) is None or depth > _DEEPEST_NODE:
                 raise ValueError
             if kind == "text":
                 return Box(shared[place], fields[0], is_literal=True)
@@ -106,7 +108,7 @@ def rules_from_dict(data: dict[str, Any]) -> Rules:
                 children.append(shared[part] if kind in ("box", "intersection") else fresh(part, depth + 1))
             return _built(kind, children, fields)
 
-        return Rules({name: fresh(place) for name, place in [named[0], *named[1:]]}, *map(fresh, data["around"]))
+        return Rules({name: fresh(place) for name, place in named}, *map(fresh, data["around"]))
     except (ValueError, LookupError, TypeError):
         raise PlaygroundError("This run is damaged: its rules don't fit together.") from None
 

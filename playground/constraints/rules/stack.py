@@ -3,15 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
-from typing import NamedTuple
+from itertools import dropwhile, islice, pairwise
+from typing import NamedTuple, Self
 
 from playground.constraints.expression import Box, Call, Chars, Expression
 from playground.constraints.rules.positions import Position, Positions, TooManyReadings
 from playground.constraints.rules.rules import Rules, outside_boxes
 
 _ALLOWANCE = 400_000
-_ALLOWANCE_PER_CHARACTER = 2_000
+_ALLOWANCE_PER_CHARACTER = 300
+_MOST_FRAMES = 64  # the innermost; a rule that recurses once a character can open thousands
+_DEEPEST_STACK = 1_000
 
 
 class Frame(NamedTuple):
@@ -25,14 +27,12 @@ class Frame(NamedTuple):
 
 
 class Stack(NamedTuple):
-    """Outermost first. It is empty if the text has left the rules, or has too many readings to follow."""
+    """Outermost first, with `frames` for the innermost. It is empty if the text has left the rules, or has too many
+    readings to follow."""
 
+    names: tuple[str, ...] = ()
     frames: tuple[Frame, ...] = ()
     is_one_of_several: bool = False
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return tuple(frame.rule for frame in self.frames)
 
 
 def boxes_of(body: Expression) -> dict[Expression, int]:
@@ -55,7 +55,7 @@ class _Item:
     box: int | None = None
     callee: "_Item | None" = None
     visited: int = 0
-    has_rival: bool = False  # another way to the same place was found
+    rival_from: int | None = None  # if another way to the same place was found, where its last step began
 
 
 class _Caller(NamedTuple):
@@ -69,15 +69,25 @@ class _Column:
     items: dict[tuple[str | None, Position, int], _Item] = field(default_factory=dict)
     callers: dict[str, list[_Caller]] = field(default_factory=lambda: defaultdict(list))
     scanned: list[_Item] = field(default_factory=list)
+    contexts: dict[str, "_Context"] = field(default_factory=dict)  # of each rule's first caller, once asked for
 
 
 class _Context(NamedTuple):
-    """A call that is open, and those round it."""
+    """A call that is open, and those round it. `names` are the rules that made them."""
 
     item: _Item
     box: int | None
     then: Position
     outer: "_Context | None"
+    names: tuple[str, ...]
+    has_rival: bool = False
+
+    @classmethod
+    def of(
+        cls, item: _Item, box: int | None, then: Position, outer: "_Context | None", has_rival: bool = False
+    ) -> Self:
+        names = (*outer.names, item.rule or "") if outer else ()
+        return cls(item, box, then, outer, names[: _DEEPEST_STACK + 1], has_rival or bool(outer and outer.has_rival))
 
 
 class StackReader:
@@ -109,25 +119,36 @@ class StackReader:
         """The stack after the last token, in the first of the readings that are still open."""
         if self._has_left:
             return Stack()
-        item, context, is_ambiguous = self._open_reading(self._ends[-1])
-        return Stack(self._frames(item, context, self._ends[-2]), is_ambiguous)
+        item, context = self._open_reading(end := self._ends[-1])
+        has_rival = (
+            len(self._columns[end].scanned) > 1 or item.rival_from is not None or bool(context and context.has_rival)
+        )
+        return self._stack(item, context, self._ends[-2], has_rival)
 
     def stacks(self) -> list[Stack]:
         """The stack after each token, all in one reading: a complete one if there is any."""
         last, places = self._ends[-1], dict[int, tuple[_Item, _Context | None]]()
         complete = [i for i in self._columns[last].items.values() if i.rule is None and i.position.may_end]
-        item, context, is_ambiguous = (complete[0], None, len(complete) > 1) if complete else self._open_reading(last)
+        item, context = (complete[0], None) if complete else self._open_reading(last)
+        doubted = (
+            {last}
+            if not complete and (len(self._columns[last].scanned) > 1 or (context and context.has_rival))
+            else set()
+        )
         pending = [(item, context), *((open_.item, open_.outer) for open_ in _outwards(context))]
         for item, context in pending:
             while before := item.before:
-                is_ambiguous |= item.has_rival
+                if item.rival_from is not None:
+                    doubted.update(range(min(item.rival_from, before.offset) + 1, item.offset + 1))
                 if item.callee:
-                    pending.append((item.callee, _Context(before, item.box, item.position, context)))
+                    pending.append((item.callee, _Context.of(before, item.box, item.position, context)))
                 else:
                     places[item.offset] = item, context
                 item = before
-        frames = [self._frames(*places.get(end, (item, None)), start) for start, end in pairwise(self._ends)]
-        return [Stack(found, is_ambiguous) for found in frames] + [Stack()] * (self._tokens - len(frames))
+        found = [
+            self._stack(*places.get(end, (item, None)), start, end in doubted) for start, end in pairwise(self._ends)
+        ]
+        return found + [Stack()] * (self._tokens - len(found))
 
     def _scan(self, character: str) -> bool:
         items, offset = self._columns[-1].items.values(), len(self._columns)
@@ -166,7 +187,8 @@ class StackReader:
     def _add(self, item: _Item) -> _Item | None:
         self.positions.spend()
         known = self._columns[-1].items.setdefault((item.rule, item.position, item.origin), item)
-        known.has_rival |= known is not item
+        if known is not item and item.before:
+            known.rival_from = item.before.offset
         return item if known is item else None
 
     def _box(self, rule: str | None, node: Expression) -> int | None:
@@ -174,30 +196,35 @@ class StackReader:
             self._boxes[rule] = boxes_of(self.rules.bodies[rule])
         return self._boxes[rule].get(node)
 
-    def _open_reading(self, offset: int) -> tuple[_Item, _Context | None, bool]:
+    def _open_reading(self, offset: int) -> tuple[_Item, _Context | None]:
         scanned = self._columns[offset].scanned
         innermost = item = scanned[0] if scanned else next(iter(self._columns[0].items.values()))
-        callers, is_ambiguous = [], len(scanned) > 1 or item.has_rival
-        while item.rule is not None:
-            first, *others = self._columns[item.origin].callers[item.rule]
-            callers.append(first)
-            item, is_ambiguous = first.item, is_ambiguous or bool(others) or first.item.has_rival
-        context = None
-        for item, call, then in reversed(callers):
-            context = _Context(item, self._box(item.rule, call), then, context)
-        return innermost, context, is_ambiguous
+        unknown = []
+        while item.rule is not None and item.rule not in (column := self._columns[item.origin]).contexts:
+            unknown.append((column, item.rule))
+            item = column.callers[item.rule][0].item
+        context = None if item.rule is None else self._columns[item.origin].contexts[item.rule]
+        for column, rule in reversed(unknown):
+            (item, call, then), *others = column.callers[rule]
+            context = column.contexts[rule] = _Context.of(item, self._box(item.rule, call), then, context, bool(others))
+        return innermost, context
 
-    def _frames(self, item: _Item, context: _Context | None, since: int) -> tuple[Frame, ...]:
+    def _stack(self, item: _Item, context: _Context | None, since: int, has_rival: bool) -> Stack:
         """A rule is closed once it can take no more. The first rule stays open until the text ends."""
-        frames: list[Frame] = []
-        levels = [_Context(item, None, item.position, context), *_outwards(context)] if item.offset or context else []
-        for at, call, then, outer in levels:
-            if at.rule is not None and (frames or then.may_go_on or outer is None or outer.item.rule is None):
-                visited = at.visited if call is None else at.visited | 1 << call
-                lit = 0 if call is None or item.offset == since else 1 << call
-                box = at.box if call is None else call
-                frames.append(Frame(at.rule, box, visited, lit | _passed_since(at, since)))
-        return tuple(reversed(frames)) or (Frame(self.rules.start),)
+        if context and len(context.names) >= _DEEPEST_STACK:
+            self.gave_up = True
+            return Stack()
+        levels = _outwards(_Context.of(item, None, item.position, context) if context else None)
+        levels = dropwhile(lambda level: len(level.names) > 1 and not level.then.may_go_on, levels)
+        open_ = list(islice((level for level in levels if level.names), _MOST_FRAMES))
+        if not open_:
+            return Stack((self.rules.start,), (Frame(self.rules.start),), has_rival)
+        frames = []
+        for at, call, _, _, names, _ in reversed(open_):
+            called = 0 if call is None else 1 << call
+            lit = called * (item.offset > since) | _passed_since(at, since)
+            frames.append(Frame(names[-1], at.box if call is None else call, at.visited | called, lit))
+        return Stack(open_[0].names, tuple(frames), has_rival)
 
 
 def _passed_since(item: _Item, offset: int) -> int:

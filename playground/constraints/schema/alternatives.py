@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from playground.constraints.schema.document import Document
-from playground.constraints.schema.subschemas import ALSO, IS_NEGATION, Condition, Node, Note
+from playground.constraints.schema.subschemas import ALSO, DRAFT, IS_NEGATION, Condition, Node, Note
 
 Alternative = tuple[Node, ...]  # a value must meet every one of them, leaving aside the keywords that combine
 
@@ -66,7 +66,8 @@ class Alternatives:
     def __init__(self, schema: Node, is_closed: Callable[[Alternative], bool], with_conditions: bool = True) -> None:
         self.definitions, self.is_closed, self.with_conditions = schema["$defs"], is_closed, with_conditions
         self.given_up: list[Condition] = []
-        self._validator = Document({}, "2020-12").validator()
+        self._validator = Document({}, "2020-12").validator(types_as_in=schema[DRAFT])
+        self.with_added_keys: set[tuple[int, ...]] = set()  # the alternatives in which only a condition names some key
         self._depth = 0  # how many objects deep `may_hold` is looking
         self._known: dict[tuple[int, ...], list[Alternative]] = {}
 
@@ -107,15 +108,17 @@ class Alternatives:
         return list(filter(self.may_hold, joined)) if len(first) > 1 and len(second) > 1 else joined
 
     def _with_conditions(self, plain: list[Alternative]) -> list[Alternative]:
-        done, pending = [], [(nodes, frozenset(self.given_up)) for nodes in reversed(plain)]
+        done, pending = [], [(nodes, frozenset(self.given_up), nodes) for nodes in reversed(plain)]
         while pending:
-            nodes, applied = pending.pop()
+            nodes, applied, base = pending.pop()
             if (condition := next((c for n in nodes for c in n.get(ALSO, ()) if c not in applied), None)) is None:
                 done.append(nodes)
+                if set(listed_names(nodes)) - set(listed_names(base)):
+                    self.with_added_keys.add(tuple(map(id, nodes)))
                 continue
             crossed = self._crossed([nodes], self.flattened([condition.node]))
             pending += [
-                (more, applied | {condition}) for more in reversed(crossed) if self.may_hold(more, is_whole=True)
+                (more, applied | {condition}, base) for more in reversed(crossed) if self.may_hold(more, is_whole=True)
             ]
             if len(done) + len(pending) > len(plain) + _MOST_ADDED:
                 self.given_up.append(condition)

@@ -2,13 +2,14 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any
 
 import jsonschema
+import regex
 from jsonschema.exceptions import ValidationError, best_match, relevance
 from pydantic_core import from_json
 from referencing import Registry
@@ -17,6 +18,7 @@ from playground.constraints.constraint import Violation
 from playground.constraints.schema.position import JsonPosition
 from playground.constraints.schema.subschemas import pointer_to
 
+_MOST_ERRORS = 200
 # Newest first: a schema that names no draft is read as the first one whose metaschema it passes.
 DRAFTS: dict[str, Any] = {
     "2020-12": jsonschema.Draft202012Validator,
@@ -34,39 +36,71 @@ class Document:
     schema: Any
     draft: str
 
-    def validator(self) -> Any:
+    def validator(self, types_as_in: str | None = None) -> Any:
+        types = DRAFTS[types_as_in or self.draft].TYPE_CHECKER  # in draft 4, 1.0 is no integer
         # An explicit, empty registry keeps jsonschema from fetching a `$ref`.
-        kind = jsonschema.validators.extend(DRAFTS[self.draft], {"multipleOf": _multiple_of})
+        kind = jsonschema.validators.extend(DRAFTS[self.draft], {"multipleOf": _multiple_of}, type_checker=types)
         return kind(self.schema, registry=Registry(), format_checker=DRAFTS["2020-12"].FORMAT_CHECKER)
 
-    def violation(self, text: str) -> Violation | None:
+    def violations(self, text: str) -> list[Violation]:
         try:
             value = parse_json(text)
         except OverflowError as error:
-            return Violation(str(error), keyword="type")
+            return [Violation(str(error), keyword="type")]
         except (ValueError, RecursionError) as error:
-            return Violation(f"It is not JSON: {error}")
-        return _violation(self.validator().iter_errors(value))
+            return [Violation(f"It is not JSON: {error}")]
+        return _violations(self.validator().iter_errors(value))
 
-    def violation_so_far(self, text: str) -> Violation | None:
-        """For the start of a document: a rule that one of its finished values breaks, which no more text can mend."""
+    def violations_so_far(self, text: str) -> list[Violation]:
+        """For the start of a document: the rules that it breaks however it goes on."""
         try:
-            value, open_at = from_json(text, allow_partial=True), JsonPosition().after(text.encode()).pointer + "/"
+            value, position = from_json(text, allow_partial="trailing-strings"), JsonPosition().after(text.encode())
         except ValueError:
-            return None
-        errors = self.validator().iter_errors(value)
-        return _violation(e for e in errors if not open_at.startswith(pointer_to("", *e.absolute_path) + "/"))
+            return []
+        is_closed = position.mode == "after" and text[-1:] in '"]} \t\r\n'
+        open_at = pointer_to("", *position.path[:-1]) if is_closed else position.pointer
+
+        def is_final(error: Any) -> bool:
+            if {"then", "else", "dependentSchemas", "dependencies"} & set(error.absolute_schema_path):
+                return False  # whether it applies may yet change
+            if not f"{open_at}/".startswith(pointer_to("", *error.absolute_path) + "/"):
+                return True
+            if error.validator in ("anyOf", "oneOf"):
+                return bool(error.context) and all(any(map(is_final, errors)) for errors in _by_branch(error))
+            return _is_past_mending(error)
+
+        return _violations(filter(is_final, self.validator().iter_errors(value)), is_final)
 
 
-def _violation(errors: Iterable[ValidationError]) -> Violation | None:
-    if (worst := max(errors, key=relevance, default=None)) is None:
-        return None
-    if worst.context and worst.validator in ("anyOf", "oneOf"):
-        meant = _branches_meant(worst)
+def _is_past_mending(error: Any) -> bool:
+    """For a value that is still being written."""
+    value, rule = error.instance, error.validator_value
+    if error.validator in ("enum", "const") and isinstance(value, str):
+        listed = rule if error.validator == "enum" else [rule]
+        return not any(isinstance(option, str) and option.startswith(value) for option in listed)
+    if error.validator == "pattern":
+        return not regex.search(rule, value, partial=True)
+    if error.validator == "type":
+        return not (isinstance(value, float) and "integer" in rule)
+    return error.validator in (None, "additionalProperties", "maxLength", "maxItems", "maxProperties")
+
+
+def _violations(errors: Iterable[ValidationError], counts: Callable[[Any], bool] = bool) -> list[Violation]:
+    found = []
+    for error in sorted(islice(errors, _MOST_ERRORS), key=relevance, reverse=True):
+        meant = _branches_meant(error) if error.context and error.validator in ("anyOf", "oneOf") else []
         if len(meant) == 1:
-            return _violation(meant[0])
-        worst = best_match([worst]) if meant else worst
-    return Violation(worst.message[:300], pointer_to("", *worst.absolute_path), str(worst.validator or "false"))
+            found += _violations(filter(counts, meant[0]), counts)
+        else:
+            error = best_match([error]) if meant and counts is bool else error
+            found.append(
+                Violation(error.message[:300], pointer_to("", *error.absolute_path), str(error.validator or "false"))
+            )
+    return list(dict.fromkeys(found))
+
+
+def _by_branch(union: ValidationError) -> list[list[ValidationError]]:
+    return [list(errors) for _, errors in groupby(union.context, lambda e: list(e.relative_schema_path)[:1])]
 
 
 def _branches_meant(union: ValidationError) -> list[list[ValidationError]]:
@@ -76,8 +110,7 @@ def _branches_meant(union: ValidationError) -> list[list[ValidationError]]:
         has_one_value = error.validator == "const" or (error.validator == "enum" and len(error.validator_value) == 1)
         return has_one_value and len(error.relative_path) == 1
 
-    branches = [list(errors) for _, errors in groupby(union.context, lambda e: list(e.relative_schema_path)[:1])]
-    typed = [errors for errors in branches if all(e.validator != "type" or e.relative_path for e in errors)]
+    typed = [errors for errors in _by_branch(union) if all(e.validator != "type" or e.relative_path for e in errors)]
     return typed if len(typed) == 1 else [errors for errors in typed if not any(map(is_wrong_tag, errors))]
 
 

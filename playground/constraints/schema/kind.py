@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -10,12 +11,16 @@ from playground.arguments import checked
 from playground.constraints.constraint import Constraint, Violation
 from playground.constraints.guide import Reading
 from playground.constraints.isolation import WorkerLost
+from playground.constraints.requests.secrets import without_secrets
 from playground.constraints.schema import layout
 from playground.constraints.schema.cursor import JsonCursor
 from playground.constraints.schema.document import Document, parse_json
 from playground.constraints.schema.portability import schema_portability
+from playground.constraints.schema.probes import SchemaSubject
 from playground.constraints.schema.source import SchemaSource
 from playground.constraints.schema.style import WHITESPACE, Style
+from playground.constraints.stock.engines import Syntax
+from playground.constraints.stock.search import Subject
 from playground.errors import ConstraintError, Diagnostic, PlaygroundError, Span
 from playground.limits import past_limit
 
@@ -58,7 +63,10 @@ class JsonSchema(Constraint):
         style = Style(whitespace, self.any_order)
         try:
             super().__init__(
-                SchemaSource(_schema_text(schema), self.strict, self.score_enums, style, self.extra_keys), engine
+                SchemaSource(
+                    without_secrets(_schema_text(schema)), self.strict, self.score_enums, style, self.extra_keys
+                ),
+                engine,
             )
         except ConstraintError as error:
             raise ConstraintError(self._with_spans_if_typed(error.diagnostics)) from None
@@ -81,10 +89,13 @@ class JsonSchema(Constraint):
         return diagnostics if self._typed else tuple(replace(d, span=None) for d in diagnostics)
 
     def violation(self, text: str) -> Violation | None:
-        return self._isolated(self._document.violation, text)
+        return next(iter(self.violations(text)), None)
 
-    def violation_so_far(self, text: str) -> Violation | None:
-        return self._isolated(self._document.violation_so_far, text)
+    def violations(self, text: str) -> list[Violation]:
+        return self._isolated(self._document.violations, text)
+
+    def violations_so_far(self, text: str) -> list[Violation]:
+        return self._isolated(self._document.violations_so_far, text)
 
     def offset_of(self, violation: Violation, text: str) -> int | None:
         return layout.offset_of(text, violation.where)
@@ -106,7 +117,22 @@ class JsonSchema(Constraint):
     def spans_in(self, prose: str) -> Iterator[Span]:
         return layout.outermost_values(prose)
 
-    def _portability(self) -> list[Diagnostic]:
+    def for_servers(self) -> tuple[Syntax, str]:
+        return "json_schema", json.dumps(self._as_written, ensure_ascii=False)
+
+    def control(self, mark: str) -> str:
+        properties = {"properties": {mark: {"type": "boolean"}}, "required": [mark], "additionalProperties": False}
+        return json.dumps({"type": "object", **properties})
+
+    def _subject(self) -> Subject:
+        """Its own arguments play no part, since a server gets only the schema."""
+        listed = JsonSchema(self._as_written, whitespace="none", extra_keys=False)
+        samples = listed.samples(8)
+        with suppress(ConstraintError):  # no value may have every property
+            samples = JsonSchema(self._as_written, strict=True).samples(6) + samples
+        return SchemaSubject(*self.for_servers(), listed._compiled.engine, tuple(samples), self._document)
+
+    def _stock_hints(self) -> list[Diagnostic]:
         try:
             return self._isolated(schema_portability, self.schema)
         except WorkerLost as lost:

@@ -20,9 +20,25 @@ def read_any_layout(text: str, read_compact: Callable[[str], Reading]) -> Readin
     # llguidance refuses a few characters and escapes that JSON allows in a string, so they are swapped for others.
     compact, swaps = "".join(text[i] for i in kept), {4: r"\u00", 2: r"\n", 1: "x"}
     reading = read_compact(re.sub(r"\\u[dD][89a-fA-F]|\\[\\/]|\x7f", lambda found: swaps[len(found[0])], compact))
-    if reading.accepted < len(kept):
-        return replace(reading, accepted=kept[reading.accepted])
-    return replace(reading, accepted=len(text), inside="a string" * JsonPosition().after(text.encode()).in_quotes)
+    accepted = kept[reading.accepted] if reading.accepted < len(kept) else len(text)
+    position = JsonPosition().after(text[:accepted].encode())
+    expected = _expected(position, text[:accepted]) or reading.expected
+    return replace(reading, accepted=accepted, expected=expected, inside="a string" * position.in_quotes)
+
+
+def _expected(position: JsonPosition, before: str) -> str | None:
+    """In JSON's own words. None inside a number, a word or an escape, where the next characters say it better."""
+    if position.in_quotes:
+        return (
+            None
+            if re.search(r"\\(?:u[0-9a-fA-F]{0,3})?\Z", before[-5:])
+            else "more text, with control characters escaped"
+        )
+    if position.mode != "after":
+        return {"value": "a value", "key": "a key in double quotes", "colon": "`:`"}[position.mode]
+    if not re.search(r'(?:["\]}\s\d]|true|false|null)\Z', before[-5:]):
+        return None
+    return f"`,` or `{']' if isinstance(position.path[-1], int) else '}'}`" if position.path else "the end"
 
 
 def _outside_white_space(text: str) -> list[int]:

@@ -35,21 +35,6 @@ _KEYWORD_ALIASES = {"min": "minimum", "max": "maximum", "regex": "pattern", "cho
 _BY_LOWER_CASE = {keyword.lower(): keyword for keyword in KEYWORDS} | _KEYWORD_ALIASES
 
 
-def unwrap(value: Any) -> tuple[Any, str]:
-    """The schema inside an OpenAI `response_format` or a tool definition, and its pointer."""
-    pointer = ""
-    while True:
-        if isinstance(value, list) and len(value) == 1 and unwrap(value[0])[1]:
-            value, pointer = value[0], pointer_to(pointer, 0)
-        if not isinstance(value, dict) or value.get("type") not in (None, "function", "json_schema"):
-            return value, pointer
-        wrappers = ("response_format", "json_schema", "function", "tools", "schema", "parameters", "input_schema")
-        key = next((key for key in wrappers if isinstance(value.get(key), list if key == "tools" else dict)), None)
-        if key is None or (KEYWORDS - {"type"}) & value.keys():
-            return value, pointer
-        value, pointer = value[key], pointer_to(pointer, key)
-
-
 def check_metaschema(schema: Any) -> tuple[Document, list[Problem]]:
     if not isinstance(schema, dict | bool):
         return Document(schema, "2020-12"), [_example_problem("error", schema)]

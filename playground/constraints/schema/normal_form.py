@@ -20,6 +20,7 @@ from playground.constraints.schema.problems import Problem, unenforced
 from playground.constraints.schema.subschemas import (
     AT,
     CONDITIONS,
+    DRAFT,
     FIELD,
     IS_LOOSE,
     IS_ONE_OF,
@@ -57,7 +58,7 @@ class NormalForm:
         self.numbers: dict[int, str] = {}
         self.pending: list[tuple[Any, Any]] = []
         resolver = Registry().resolver_with_root(self.specification.create_resource(document.schema))
-        self.schema: Node = self.define(document.schema, resolver) | {"$defs": {}}
+        self.schema: Node = self.define(document.schema, resolver) | {"$defs": {}, DRAFT: self.draft}
         for target, its_resolver in self.pending:
             name = self.pointers.get(id(target), "").rpartition("/")[2].replace("~1", "/").replace("~0", "~")
             self.schema["$defs"][self.numbers[id(target)]] = node = self.node(target, its_resolver, entered=True)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 from typing import NamedTuple
 
 from playground.constraints.expression import EMPTY, NOTHING, Chars, Expression, choice, literal, repeat, sequence
@@ -88,6 +89,7 @@ def is_between(value: Decimal, low: Bound | None, high: Bound | None) -> bool:
     return above and (not high or value < high.value or (value == high.value and not high.is_open))
 
 
+@lru_cache(maxsize=256)
 def integers(low: Bound | None, high: Bound | None) -> Expression:
     least = low and (math.floor(low.value) + 1 if low.is_open else math.ceil(low.value))
     most = high and (math.ceil(high.value) - 1 if high.is_open else math.floor(high.value))
@@ -95,6 +97,7 @@ def integers(low: Bound | None, high: Bound | None) -> Expression:
     return choice([_naturals(max(least or 0, 0), most), sequence(literal("-"), negative)])
 
 
+@lru_cache(maxsize=256)
 def decimals(low: Bound | None, high: Bound | None) -> Expression:
     """A number with a bound is written with no exponent."""
     if not low and not high:

@@ -40,13 +40,15 @@ def object_of(translator: "Translator", nodes: Alternative, rule: str) -> Expres
         next((node[AT] for node in nodes if AT in node and "properties" in node), ""),
         room_to_remember(counts),
     )
-    in_order = not style.any_order or len(required) > room
+    # A key that only a condition names has no place in the order, and may come wherever an unlisted one may.
+    is_unordered = other is not NOTHING and tuple(map(id, nodes)) in translator.alternatives.with_added_keys
+    in_order = not (style.any_order or is_unordered) or len(required) > room
     if in_order:
         translator.lockouts += _lockout(list(members), required, pointer)
     if style.any_order and in_order:
         message = f"This object has over {room} required keys, too many to take in any order. They come as listed."
         translator.problems.append(Problem("warning", message, pointer))
-    elif style.any_order:
+    elif not in_order:
         # The last optional keys of a very long list can't be remembered. Writing one twice is still valid JSON.
         forgotten = [name for name in members if name not in required][room - len(required) :]
         other = choice([*map(members.pop, forgotten), other])

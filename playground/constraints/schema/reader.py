@@ -34,6 +34,12 @@ class Parsed:
     keys: dict[str, Span] = field(default_factory=dict)
     diagnostics: list[Diagnostic] = field(default_factory=list)
 
+    def span(self, pointer: str, at_key: bool = False) -> Span:
+        """Of the nearest part that has one."""
+        while pointer not in self.values:
+            pointer = pointer.rpartition("/")[0]
+        return (self.keys if at_key and pointer in self.keys else self.values)[pointer]
+
 
 def read_json(text: str, limits: Limits) -> Parsed:
     reader = _Reader(text, limits)

@@ -8,15 +8,14 @@ from playground.constraints.engines.automaton.automaton import surely_too_large
 from playground.constraints.engines.automaton.engine import too_many_states
 from playground.constraints.expression import Expression
 from playground.constraints.language import Language, NeedsStack, Source, Unsuitable
-from playground.constraints.regex.problems import apply_changes
 from playground.constraints.rules.rules import NotFinite
 from playground.constraints.schema.conditions import rewrite_conditions
 from playground.constraints.schema.fields import FieldMap, expand_fields
-from playground.constraints.schema.metaschema import check_metaschema, unwrap
+from playground.constraints.schema.metaschema import check_metaschema
 from playground.constraints.schema.normal_form import NormalForm
+from playground.constraints.schema.pasted import Pasted
 from playground.constraints.schema.patterns import translate_patterns
 from playground.constraints.schema.problems import Problem, unenforced
-from playground.constraints.schema.reader import Parsed, read_json
 from playground.constraints.schema.strict import make_strict, require_fields
 from playground.constraints.schema.style import Style
 from playground.constraints.schema.subschemas import ALSO, AT, children, subschemas
@@ -25,7 +24,7 @@ from playground.constraints.schema.unlisted_keys import is_plain
 from playground.errors import ConstraintError, Diagnostic, Span
 from playground.limits import Limits, past_limit
 
-_QUICK_STATES = 1_000  # what is built at once, as a schema is typed
+_QUICK_SHARE = 20  # of the limit on states, which is built at once as a schema is typed
 _COUNTS = ("minProperties", "maxProperties")
 _ENDLESS_SPACE = "Any amount of white space is allowed, and a model may write it until the token limit."
 
@@ -45,9 +44,8 @@ class SchemaSource(Source):
             raise self.error(past_limit(f"The schema has {size:,} bytes", "schema_bytes", limits))
 
     def language(self, limits: Limits) -> Language:
-        parsed = read_json(self.text, limits)
-        schema, inside = unwrap(parsed.value)
-        report = _Report(self.text, parsed, inside)
+        report = Pasted(self.text, limits)
+        schema = report.schema
         report.add(_too_deep(schema, limits))
         fields, field_problems = expand_fields(schema, limits)
         document, problems = check_metaschema(schema)
@@ -82,6 +80,11 @@ class SchemaSource(Source):
         if plain:
             outline = Translator(schema, Style(), None, True, limits, with_conditions=False)
             plain = not isinstance(_form(outline, limits), NeedsStack)
+            has_more = (
+                normal.conditional or normal.unions or any(node.keys() & _COUNTS for _, node in subschemas(schema))
+            )
+            if plain and not has_more and (self.style, self.extra_keys) == (Style(), None):
+                return outline
         translated = Translator(schema, self.style, self.extra_keys, plain, limits, with_conditions=True)
         if translated.rules.start not in translated.rules.productive:
             # A run that shows what goes wrong is of more use than no run.
@@ -97,7 +100,7 @@ class SchemaSource(Source):
 
 def _form(translated: Translator, limits: Limits) -> Expression | NeedsStack:
     """A lower limit on states doesn't count here, or it would change which schemas are plain."""
-    most_states = max(limits.states, Limits.states) if translated.is_plain else _QUICK_STATES
+    most_states = max(limits.states, Limits.states) if translated.is_plain else limits.states // _QUICK_SHARE
     try:
         expression = translated.rules.inlined()
     except NotFinite as why:
@@ -114,38 +117,3 @@ def _too_deep(schema: Any, limits: Limits) -> list[Problem]:
         level = [child for pointer, node in level for child in children(node, pointer)]
     message = past_limit("The schema has too many levels", "schema_depth", limits)
     return [Problem("error", message, pointer) for pointer, _ in level[:1]]
-
-
-class _Report:
-    """Collects problems, places them in the text, and stops at the end of a stage that found an error."""
-
-    def __init__(self, text: str, parsed: Parsed, inside: str) -> None:
-        self.text, self.parsed, self.inside = text, parsed, inside
-        self.problems: list[Problem] = []
-
-    def add(self, problems: list[Problem]) -> None:
-        if any(problem.severity == "error" for problem in problems):
-            raise self.failure(problems)
-        self.problems += problems
-
-    def failure(self, problems: list[Problem]) -> ConstraintError:
-        self.problems += problems
-        return ConstraintError(self.diagnostics())
-
-    def diagnostics(self, *more: Problem) -> tuple[Diagnostic, ...]:
-        return (*self.parsed.diagnostics, *map(self.placed, dict.fromkeys([*self.problems, *more])))
-
-    def placed(self, problem: Problem) -> Diagnostic:
-        diagnostic = Diagnostic(problem.severity, problem.message, self.span(problem), self.inside + problem.pointer)
-        if problem.replacement is None:
-            return diagnostic
-        # A fix must compile, so it cures the other errors too.
-        cured = [problem, *(other for other in self.problems if other.severity == "error")]
-        fix = apply_changes(self.text, [(self.span(f), f.replacement) for f in cured if f.replacement is not None])
-        return replace(diagnostic, fix=fix, fix_label=problem.label)
-
-    def span(self, problem: Problem) -> tuple[int, int]:
-        pointer = self.inside + problem.pointer
-        while pointer not in self.parsed.values:
-            pointer = pointer.rpartition("/")[0]
-        return (self.parsed.keys if problem.at_key and pointer in self.parsed.keys else self.parsed.values)[pointer]

@@ -19,11 +19,12 @@ class Note(Enum):
     IS_ONE_OF = "whether only one branch of its `anyOf` may hold"
     IS_LOOSE = "whether a keyword of its schema was left out"
     IS_NEGATION = "whether it is part of the opposite of a schema"
+    DRAFT = "at the root, the draft that the schema was read as"
     CONDITIONS = "its `not`, `if`, `uniqueItems` and `propertyNames`, as they were written"
     ALSO = "the same conditions, rewritten as plain schemas"
 
 
-AT, FIELD, STANDS_FOR, NAME, IS_ONE_OF, IS_LOOSE, IS_NEGATION, CONDITIONS, ALSO = Note
+AT, FIELD, STANDS_FOR, NAME, IS_ONE_OF, IS_LOOSE, IS_NEGATION, DRAFT, CONDITIONS, ALSO = Note
 
 
 @dataclass(frozen=True, eq=False)

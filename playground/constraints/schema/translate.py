@@ -29,6 +29,7 @@ _KEYWORDS_OF = {
     "number": {*numbers.BOUNDS, "multipleOf"},
 }
 _LONGEST_NAME = 60
+_ITEMS_TO_A_RULE = 20  # each optional item of a tuple nests inside the one before
 _OPEN = (
     "any JSON value may stand here, nested to any depth, which takes a stack",
     "an object may hold properties that it doesn't list, of any depth",
@@ -49,6 +50,7 @@ class Translator:
         self.pointers: dict[str, str] = {}  # where in the schema a rule is first called for
         self.first_open: Unsuitable | None = None  # the first place where any value may stand
         self._names: dict[Any, str] = {}
+        self._taken: set[str] = set()
         self._pending: dict[str, Callable[[str], Expression]] = {}
         self.value([schema], "root", "")
         bodies: dict[str, Expression] = {}
@@ -85,11 +87,12 @@ class Translator:
 
     def _rule(self, key: Any, name: str, parent: str, body: Callable[[str], Expression]) -> Call:
         if key not in self._names:
-            name, taken = name[:_LONGEST_NAME] or '""', set(self._names.values())
+            name, taken = name[:_LONGEST_NAME] or '""', self._taken
             wanted = (name, *([f"{parent[-_LONGEST_NAME:]}.{name}"] if parent else []))
             numbered = (f"{name} {number}" for number in count(2))
             self._names[key] = next(free for names in (wanted, numbered) for free in names if free not in taken)
             self._pending[self._names[key]] = body
+            taken.add(self._names[key])
         return Call(self._names[key])
 
     def _may_nest(self, nodes: Alternative) -> bool:
@@ -165,6 +168,8 @@ class Translator:
         for index in reversed(range(1, len(first))):
             rest = sequence(style.comma, first[index], rest)
             rest = rest if index < least else optional(rest)
+            if index % _ITEMS_TO_A_RULE == 0:
+                rest = self._rule(object(), f"{name}[{index}:]", name, _always(rest))
         return style.bracketed("[]", sequence(first[0], rest), not least)
 
     def _few_values(self, schemas: list[Node]) -> list[Any] | None:
@@ -178,6 +183,10 @@ class Translator:
                 for value in values:
                     distinct += [] if self.alternatives.admits(({"enum": distinct},), value) else [value]
         return distinct
+
+
+def _always(body: Expression) -> Callable[[str], Expression]:
+    return lambda name: body
 
 
 def _telling(nodes: Alternative) -> list[Node]:

@@ -11,6 +11,13 @@ function without(values, names) {
   return Object.fromEntries(Object.entries(values).filter(([name]) => !names.includes(name)));
 }
 
+// A key in a pasted request goes no further than its field: not to the store, a link or the server.
+function withoutSecrets(value) {
+  if (typeof value !== "string" || !new RegExp(SECRETS.when, "i").test(value)) return value;
+  const blank = (_, kept, secret) => kept + "*".repeat(secret.length);
+  return SECRETS.patterns.reduce((text, pattern) => text.replace(new RegExp(pattern, "gi"), blank), value);
+}
+
 class FormState {
   constructor(tab, specs) {
     Object.assign(this, { key: `form/${tab}`, specs, listeners: [] });
@@ -29,7 +36,8 @@ class FormState {
     listener([]);
   }
 
-  set(changes, isTyped) {
+  set(given, isTyped) {
+    const changes = Object.fromEntries(Object.entries(given).map(([name, value]) => [name, withoutSecrets(value)]));
     const names = this.specs.filter((spec) => spec.name in changes && !spec.isFixed).map((spec) => spec.name);
     const changed = names.filter((name) => JSON.stringify(changes[name]) !== JSON.stringify(this.values[name]));
     for (const name of changed) {

@@ -2,7 +2,7 @@
 const PAUSE = 600;
 const SOURCES = ["pattern", "schema", "grammar"];
 const LAYOUT = ["whitespace", "any_order", "extra_keys"];
-const WATCHED = ["mode", "kind", ...SOURCES, "strict", "score_enums", ...LAYOUT, "trial"];
+const WATCHED = ["kind", ...SOURCES, "strict", "score_enums", ...LAYOUT, "trial"];
 const tab = playgroundPage.tabs.generate;
 let latest = null;
 let busy = false;
@@ -14,7 +14,7 @@ root.addEventListener("click", (event) => {
   // A fix is for the text that was checked, which the field may no longer hold.
   if (show.values !== latest) return;
   if (fix) tab.form.fill({ [SOURCES.find((name) => name in latest)]: JSON.parse(fix) }, true);
-  if (grammar) tab.form.fill({ kind: "Grammar", grammar: JSON.parse(grammar) }, true);
+  if (grammar) tab.results.fillForm({ kind: "Grammar", grammar: JSON.parse(grammar) });
 });
 
 function show(answer, values) {

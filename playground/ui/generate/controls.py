@@ -6,21 +6,14 @@ from playground.constraints.schema.style import WHITESPACE
 from playground.limits import current_limits
 from playground.ui.fields import Fields
 from playground.ui.generate.constraint_field import feedback
-from playground.ui.generate.form import EXTRA_KEYS, KINDS, MODES
+from playground.ui.generate.form import EXTRA_KEYS, KINDS
 
-_RUNNING, _PASTING = MODES
 _REGEX, _SCHEMA, _GRAMMAR, _ = KINDS
 
 
 def add_controls(fields: Fields) -> None:
     add, code, when = fields.add, fields.code, fields.when
-    add("mode", gr.Radio, "Mode", choices=MODES, show_label=False, container=False)
-    with when(mode=_RUNNING):
-        add("prompt", gr.Textbox, "Prompt", lines=2, max_lines=6)
-    with when(mode=_PASTING):
-        code("pasted", "Output to explain", 10, lines=4)
-        add("split_pasted", gr.Checkbox, "Show the picked model's tokens (fetches only its tokenizer)")
-
+    add("prompt", gr.Textbox, "Prompt", lines=2, max_lines=6)
     add("kind", gr.Radio, "Constraint", choices=KINDS, show_label=False, container=False)
     with when(kind=_REGEX):
         code("pattern", "Pattern (Python re, matched against the whole output)", 6)
@@ -32,7 +25,7 @@ def add_controls(fields: Fields) -> None:
     with when(kind=(_REGEX, _SCHEMA, _GRAMMAR)):
         code("trial", "Test a string", 4, is_aside=True)
         gr.HTML('<div class="dp" id="below-trial" aria-live="polite"></div>', apply_default_css=False)
-    with when(kind=_SCHEMA, mode=_RUNNING):
+    with when(kind=_SCHEMA):
         add("strict", gr.Checkbox, "Fill every property")
         add("show_schema", gr.Checkbox, "Add the schema to the prompt")
         add("score_enums", gr.Checkbox, "Score every enum and boolean")
@@ -41,9 +34,8 @@ def add_controls(fields: Fields) -> None:
             about = "Auto writes none for a simple schema, or when every property is filled."
             add("extra_keys", gr.Radio, "Unlisted keys", choices=list(EXTRA_KEYS), info=about)
             add("whitespace", gr.Radio, "White space", choices=list(WHITESPACE))
-    with when(mode=_RUNNING):
-        _add_rounds(fields)
-        _add_folded(fields)
+    _add_rounds(fields)
+    _add_folded(fields)
 
 
 def _add_rounds(fields: Fields) -> None:

@@ -1,7 +1,6 @@
 """The Generate tab's form as plain values, and the run that it describes."""
 
 import json
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +15,6 @@ from playground.errors import ConstraintError, PlaygroundError
 from playground.scoring.options import read_options
 from playground.ui.fields import FieldError, blaming, read_form
 
-MODES = ("Run a model", "Paste an output")
 SOURCE_FIELDS = {"Regex": "pattern", "JSON schema": "schema", "Grammar": "grammar"}
 KINDS = (*SOURCE_FIELDS, "None")
 EXTRA_KEYS = {"auto": None, "yes": True, "no": False}
@@ -37,13 +35,10 @@ number ::= [0-9]{1,3}"""
 
 @dataclass(frozen=True)
 class Form:
-    mode: str = MODES[0]
     prompt: str = "Give me a phone number for a pizza shop."
     system: str = ""
     prefix: str = ""
     use_chat: bool = True
-    pasted: str = ""
-    split_pasted: bool = False
     kind: str = KINDS[0]
     pattern: str = "[0-9]{3}-[0-9]{4}"
     schema: str = PERSON_SCHEMA
@@ -73,31 +68,25 @@ class Form:
 
     @classmethod
     def of(cls, given: dict[str, Any]) -> "Form":
-        choices = {"mode": MODES, "kind": KINDS, "whitespace": tuple(WHITESPACE), "extra_keys": tuple(EXTRA_KEYS)}
+        choices = {"kind": KINDS, "whitespace": tuple(WHITESPACE), "extra_keys": tuple(EXTRA_KEYS)}
         return read_form(cls, {name: value for name, value in given.items() if value in choices.get(name, [value])})
 
     @classmethod
     def from_link(cls, text: str) -> "Form":
-        try:
-            given = json.loads(text, parse_constant=lambda _: None)
-        except (ValueError, RecursionError):
-            given = None
-        if not isinstance(given, dict):
-            raise PlaygroundError("This link is damaged or cut short, so its settings were not applied.")
-        return cls.of({name: value for name, value in given.items() if value is not None})
+        return cls.of(link_values(text))
 
     @property
     def source(self) -> str:
         return str(getattr(self, SOURCE_FIELDS[self.kind]))
 
     def constraint(self) -> Constraint | None:
-        if self.kind == "JSON schema" and self.mode == MODES[0]:
+        if self.kind == "JSON schema":
             layout: dict[str, Any] = {"whitespace": self.whitespace, "any_order": self.any_order}
             layout["extra_keys"] = EXTRA_KEYS[self.extra_keys]
             return JsonSchema(self.schema, self.strict, score_enums=self.score_enums, **layout)
-        # A pasted output is held to the schema alone.
-        kinds: dict[str, Callable[[str], Constraint]] = {"Regex": Regex, "JSON schema": JsonSchema, "Grammar": Grammar}
-        return kinds[self.kind](self.source) if self.kind in kinds else None
+        return (
+            Regex(self.pattern) if self.kind == "Regex" else Grammar(self.grammar) if self.kind == "Grammar" else None
+        )
 
     def checked_constraint(self) -> Constraint | None:
         """Its diagnostics stand under the field already."""
@@ -149,3 +138,13 @@ class Form:
 def unescaped(text: str) -> str:
     r"""A one-line field can't hold a newline, so `\n` stands for one."""
     return text.replace("\\n", "\n")
+
+
+def link_values(text: str) -> dict[str, Any]:
+    try:
+        given = json.loads(text, parse_constant=lambda _: None)
+    except (ValueError, RecursionError):
+        given = None
+    if not isinstance(given, dict):
+        raise PlaygroundError("This link is damaged or cut short, so its settings were not applied.")
+    return {name: value for name, value in given.items() if value is not None}

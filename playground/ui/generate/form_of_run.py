@@ -1,4 +1,4 @@
-"""The form that would make a saved run again."""
+"""The form that would make a saved run again, or a request that was sent to another server."""
 
 import contextlib
 import csv
@@ -9,7 +9,10 @@ from typing import Any
 from playground.constraints.grammar.kind import Grammar
 from playground.constraints.regex.kind import Regex
 from playground.constraints.schema.kind import JsonSchema
+from playground.decoding.settings import DEFAULT_MAX_TOKENS, Settings
+from playground.diagnosis.request import Request
 from playground.errors import PlaygroundError
+from playground.models.prompt import as_messages
 from playground.ui.generate.form import EXTRA_KEYS, KINDS, Form
 
 _KIND_FIELDS = {
@@ -30,6 +33,13 @@ def form_of(settings: dict[str, Any]) -> tuple[Form, bool]:
             form = replace(form, prompt=form.prompt.removesuffix(shown), show_schema=True)
         return form, form.settings().to_dict() == settings
     return form, False
+
+
+def form_of_request(request: Request) -> tuple[Form, bool]:
+    """Also whether the form holds all of its messages. As on a server, the schema isn't added to the prompt."""
+    settings = Settings(request.prompt or Form.prompt, request.constraint, request.max_tokens or DEFAULT_MAX_TOKENS)
+    roles = [message["role"] for message in as_messages(settings.prompt)]
+    return Form.of(_values(settings.to_dict())), roles in (["user"], ["system", "user"])
 
 
 def _values(settings: dict[str, Any]) -> dict[str, Any]:

@@ -9,22 +9,22 @@ import gradio as gr
 
 from playground.decoding.replay import branch_stream, in_budget, rerun
 from playground.decoding.settings import Settings
-from playground.diagnosis.explain import explain
 from playground.errors import PlaygroundError
 from playground.models.loading import as_tokenizer
 from playground.results.saving import trace_to_json
 from playground.results.trace import Trace
 from playground.server.service import Press
+from playground.ui.debug.form import KINDS as DEBUG_KINDS
+from playground.ui.debug.form import PASTE_MODE, DebugForm
 from playground.ui.examples import EXAMPLES, recording
-from playground.ui.fields import FieldError, Fields, blaming, uploaded
+from playground.ui.fields import Fields, uploaded
 from playground.ui.generate.controls import add_controls
-from playground.ui.generate.form import MODES, Form
+from playground.ui.generate.form import Form, link_values
 from playground.ui.generate.form_of_run import form_of
 from playground.ui.generate.run_feed import RunFeed, trace_held
 from playground.ui.model_picker import picked_for
 from playground.ui.tab import Request, Tab, Work
 from playground.views.export import trace_csv, trace_python
-from playground.views.feed import explanation_messages
 from playground.views.text import prose
 
 Answer = dict[str, Any]
@@ -43,8 +43,6 @@ class GenerateTab(Tab):
             upload = gr.UploadButton("Open a saved run", size="sm", min_width=120, elem_id="open-run")
             fields.button("copyLink", "Copy a link to this form", "copy-link", size="sm", min_width=120)
         upload.upload(None, upload, js="(file) => { playgroundPage.tabs.generate.actions.openFile(file) }")
-        mode = fields.components["mode"]
-        mode.change(None, mode, fields.buttons["run"], js=f"(mode) => mode === {MODES[0]!r} ? 'Run' : 'Explain'")
         self.on_values(fields.components["pattern"].submit, "pressed('run', values, 'run')")
 
     def questions(self) -> list[Callable[[Any], Any]]:
@@ -53,10 +51,8 @@ class GenerateTab(Tab):
     def work(self, request: Request, press: Press) -> Work:
         if request["action"] != "run":
             yield from self._derive(request, press)
-        elif (form := Form.of(request["form"])).mode == MODES[1]:
-            yield from self._explain(form, request["form"]["model"])
         else:
-            yield from self._run(form.settings(), request["form"], press)
+            yield from self._run(Form.of(request["form"]).settings(), request["form"], press)
 
     def _run(self, settings: Settings, picked: dict[str, Any], press: Press, **extra: Any) -> Work:
         self.service.policy.check_settings(settings)
@@ -84,17 +80,6 @@ class GenerateTab(Tab):
             run = self.service.runs.join(None, lambda: branch_stream(model, trace, step, request["token"]))
             yield from feed.stream(run, model, press, label=f"branch at {step}", select=step)
 
-    def _explain(self, form: Form, picked: str) -> Work:
-        if (constraint := form.checked_constraint()) is None:
-            raise FieldError("kind", "Pick the regex, schema or grammar that the output should have met.")
-        with blaming("pasted"):
-            self.service.policy.check("characters of output", len(form.pasted), "public_pasted_chars")
-        if form.split_pasted:
-            yield {"status": "Fetching the model's tokenizer…"}
-        explanation = explain(form.pasted, constraint, self.service.model_name(picked) if form.split_pasted else None)
-        unused = {"dtype": None} | ({} if form.split_pasted else {"model": None})
-        yield {"messages": explanation_messages(explanation, label="pasted", form=unused)}
-
     def example(self, name: str) -> Answer:
         example = next(example for example in EXAMPLES if example.name == name)
         trace = recording(example)
@@ -112,7 +97,17 @@ class GenerateTab(Tab):
         return {"fill": asdict(form), "form": asdict(form) | picked_for(trace.model), "messages": messages}
 
     def linked(self, text: str) -> Answer:
-        return {"form": asdict(Form.from_link(text))}
+        """A link may hold a pasted output, which is for the Debug tab."""
+        values, form = link_values(text), Form.from_link(text)
+        kind = form.kind if form.kind in DEBUG_KINDS else DEBUG_KINDS[0]
+        pasted = {"reply": values.get("pasted"), "split_reply": values.get("split_pasted"), "kind": kind}
+        debug = DebugForm.of(pasted | {"request": form.schema, "pattern": form.pattern, "grammar": form.grammar})
+        is_for_debug = values.get("mode") == PASTE_MODE
+        return {
+            "form": asdict(form),
+            "debug": asdict(debug) if is_for_debug or debug.reply else None,
+            "isForDebug": is_for_debug,
+        }
 
     def exact_text(self, values: dict[str, Any]) -> Answer:
         try:

@@ -39,9 +39,8 @@ const runView = {
   },
 
   label(run) {
-    const [{ label, recorded, explains }] = run.messages;
+    const [{ label, recorded }] = run.messages;
     if (recorded) return label;
-    if (explains) return `${endOf(run).badges[0].text} · ${run.form.pasted}`;
     const answer = stepsOf(run).filter((step) => step.roundKind === "answer" && step.cause !== "answer_prefix");
     const text = isOver(run) ? textOf(answer.length ? answer : stepsOf(run)).trim() : run.form.prompt;
     return [label, shortfall(run), text].filter(Boolean).join(" · ");
@@ -129,10 +128,19 @@ async function followLink() {
   if (!location.hash.startsWith(LINK)) return;
   const text = new URLSearchParams(location.hash.slice(1).replace(/[+&]/g, encodeURIComponent)).get("form");
   playgroundPage.selectTab("generate");
-  const { form, error } = await ask("linked", text);
+  const { form, debug, isForDebug, error } = await ask("linked", text);
   history.replaceState(history.state, "", location.pathname + location.search);
   if (error) return tab.notice.error({ text: error }, document.getElementById("run"));
+  if (isForDebug) playgroundPage.selectTab("debug");
+  else adopt(form);
+  const other = playgroundPage.tabs.debug;
+  if (debug) other.ready.then(() => other.results.fillForm(other.form.applicable(debug)));
+}
+
+// Take a form from a link or from the Debug tab.
+function adopt(form, caveat = "") {
   tab.results.choices += 1;
+  if (caveat) tab.notice.say(document.getElementById("run"), caveat);
   const isCarried = ([name, value]) => name in tab.form.applicable(form) || value !== tab.form.defaults[name];
   const before = JSON.stringify(CONSTRAINT_FIELDS.map((name) => tab.form.applicable()[name]));
   tab.results.fillForm(Object.fromEntries(Object.entries(form).filter(isCarried)));
@@ -142,7 +150,7 @@ async function followLink() {
 
 const openFile = (file) => tab.open("open", file, document.getElementById("open-run"));
 
-mountTab(tab, runView, { preview, exactText, copyLink, openFile });
+mountTab(tab, runView, { preview, adopt, exactText, copyLink, openFile });
 if (!tab.results.current) drawPreview();
 addEventListener("hashchange", followLink);
 followLink();

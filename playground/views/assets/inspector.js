@@ -61,7 +61,14 @@ class Inspector {
     this.canAsk = this.enabled && step.candidates && [null, "branch"].includes(step.cause);
     this.form.hidden = !this.canAsk;
     this.rows.replaceChildren(step.candidates ? this.table(step.candidates) : el("p", {}, prose(step.reason ?? "")));
+    if (step.rivals?.length) this.rows.append(this.serversTable(step));
     this.rows.scrollTop = 0;
+  }
+
+  serversTable({ rivals, piece, prob, logprobs }) {
+    const listed = rivals.some(([text]) => text === piece) ? rivals : [...rivals, [piece, prob]];
+    const row = ([text, share]) => [el("code", {}, pieceText(text)), bar(share, logprobs ?? "before"), text === piece ? "✓ written" : ""];
+    return table(["token", `the server's figure${logprobs ? `, ${logprobs} its mask` : ""}`, ""], listed.map(row));
   }
 
   table(candidates) {

@@ -36,9 +36,11 @@ class Picture {
     const { rules, hasMachine, opensOnRules } = constraint;
     this.showsRules = Boolean(rules) && (!hasMachine || (this.wantsRules ?? opensOnRules));
     this.arrange(constraint, step);
-    this.rules.frames = step?.frames ?? [];
+    // A blocked token has no stack of its own, and the one before it shows what was wanted.
+    const stacked = step?.kind === "blocked" ? this.steps[this.index - 1] : step;
+    this.rules.frames = stacked?.frames ?? [];
     const shown = this.showsRules ? (this.opened ?? this.rules.current(rules)) : {};
-    if (rules && step) this.rules.drawStack(step, shown.level);
+    if (rules && step) this.rules.drawStack(stacked ?? step, shown.level);
     let about = el("span", { html: constraint.note });
     if (this.showsRules) this.rules.drawRule(rules, shown);
     else if (hasMachine) about = prose(this.machine.draw(this.index));

@@ -36,7 +36,8 @@ class Rules {
       el("li", {}, button(name, () => this.open({ name, level: at }), { "aria-current": at === level && "true" }));
     this.list.start = step.depth - this.frames.length + 1;
     this.list.replaceChildren(...listed.map(entry));
-    this.empty.textContent = listed.length ? "" : step.is_end ? "Every rule has closed." : "Not known for this token.";
+    const unknown = "Not known: these rules don't follow the text this far.";
+    this.empty.textContent = listed.length ? "" : step.is_end ? "Every rule has closed." : unknown;
     if (step.constraint == null) this.empty.textContent = "No rule is open.";
     const entryInSight = this.list.children[level] ?? this.list.lastElementChild;
     if (entryInSight) reveal(this.list, entryInSight);

@@ -12,6 +12,7 @@ class TraceView {
     this.table = new StepsTable(start, select);
     this.summary = el("p.dp-summary", { role: "status", hidden: Boolean(start.preview) }, "Running…");
     this.findings = el("ul.dp-findings");
+    this.diagnosis = el("div.dp-diagnosis", { hidden: true });
     this.outcome = el("div.dp-stack");
     const oninput = () => select(Number(this.slider.value));
     this.slider = el("input", { type: "range", min: 0, max: 0, "aria-label": "Step", oninput });
@@ -24,7 +25,7 @@ class TraceView {
     this.picture.element.classList.toggle("dp-alone", Boolean(start.preview));
 
     const notes = start.notes && el("div", { html: start.notes });
-    const top = [introduction(start), origin(start), this.summary, this.ribbon.element, this.findings];
+    const top = [introduction(start), origin(start), this.summary, this.ribbon.element, this.findings, this.diagnosis];
     const parts = [...top, this.picture.element, notes, this.pair, this.outcome, this.table.element].filter(Boolean);
     releaseCharts(root);
     root.classList.add("dp");
@@ -43,6 +44,7 @@ class TraceView {
     if (end) this.finish(end);
     if (!this.steps.length) return this.picture.draw();
     this.needSteps.forEach((part) => (part.hidden = false));
+    this.chart.element.hidden = this.steps[0].allowed == null; // a server gives no counts
     this.slider.max = this.steps.length - 1;
     this.chart.update(Boolean(end));
     if (!end) this.summary.textContent = `Running… ${count(this.steps.length)} tokens`;
@@ -65,6 +67,7 @@ class TraceView {
     this.inspector.enable();
     this.summary.replaceChildren(...outcomeSummary(end));
     this.findings.replaceChildren(...outcomeFindings(end, (index) => this.choose(index)));
+    Object.assign(this.diagnosis, { innerHTML: end.diagnosis ?? "", hidden: !end.diagnosis });
     this.outcome.replaceChildren(...outcomePanels(end, this.steps));
   }
 

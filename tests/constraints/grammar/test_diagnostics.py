@@ -24,6 +24,7 @@ def diagnostics(text, kind=pg.Grammar):
         ('root ::= ("a" c\nc ::= "c"', "error", "(", "never closed", 'root ::= ("a" c)\nc ::= "c"'),
         ('root ::= "a"{3,1}', "error", "{3,1}", "above the greatest", 'root ::= "a"{1,3}'),
         (r"root ::= [\d] 'x'", "error", r"\d", "means nothing in GBNF", 'root ::= [0-9] "x"'),
+        (r"root ::= \d+", "error", r"\d", "means nothing in GBNF", "root ::= [0-9]+"),
         ("root ::= “a”", "error", "“", "curly quote", 'root ::= "a"'),
         ('root ::= "a";', "error", ";", "no `;`", 'root ::= "a"'),
         ('root ::= "a"\nroot ::= "b"', "error", "root", "defined twice", None),
@@ -112,6 +113,10 @@ def test_a_grammar_given_as_a_pattern_is_recognised(text):
     assert [(d.severity, d.grammar) for d in diagnostics(text, pg.Regex) if "grammar" in d.message] == [
         ("warning", text)
     ]
+
+
+def test_a_grammar_given_as_a_schema_is_recognised():
+    assert [d.grammar for d in diagnostics('root ::= "{" "}"', pg.JsonSchema)] == ['root ::= "{" "}"']
 
 
 def test_it_still_compiles_as_the_pattern_that_it_is():

@@ -76,6 +76,7 @@ def test_hard_cases(case):
         ('start: (NUMBER "x")+\n%import common (NUMBER, WS)\n%ignore WS', "1.e x"),
         ('start: "a" "a"?\n%ignore COMMENT\nCOMMENT: "<" /.*?/ ">"', "a<> "),
         (r'start: /"(?!a).+?"/ | "\\" "\n" | "\a" | /\//', '"\\a\n/'),
+        ('start: V\nV: ESCAPED_STRING | "in" | "inn" | INT\n%import common (ESCAPED_STRING, INT)', '"in1'),
         ('start: e\ne: e "+" e | "-" e | _D\n_D: "1" | "1" "1"', "1+-"),
     ],
 )

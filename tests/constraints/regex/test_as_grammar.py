@@ -20,6 +20,8 @@ def offers(pattern):
     [
         (RECURSIVE, "{}a\n"),
         (r"a(?R)?b", "ab"),
+        (r"\((?:[^()]++|(?R))*\)", "()a"),
+        (r"\((?>[^()]|(?R))*\)", "()a"),
         (r"^(\((?:[^()/]|(?1))*\))+$", "()/a"),
         (r"(?P<list>\[(?:(?&item)(?:,(?&item))*)?\])|(?P<item>\d|(?&list))", "[],٣"),
         (r'(?i)(?<Tag>a(?&Tag){0,2}"\\)x{2,}', 'A"\\x'),
@@ -44,7 +46,7 @@ def test_it_goes_deeper_than_the_unrolled_pattern():
     assert (pg.Regex(unrolled).matches(deep), pg.Grammar(grammar).matches(deep)) == (False, True)
 
 
-@pytest.mark.parametrize("pattern", [r"(a(?=b)(?1)?b)", r"^a(?R)?b$", r"(a(?1)?)\1", r"a(?2)"])
+@pytest.mark.parametrize("pattern", [r"(a(?=b)(?1)?b)", r"^a(?R)?b$", r"(a(?1)?)\1", r"a(?2)", r"<a++a(?R)?>|b"])
 def test_none_is_offered_where_it_would_not_be_the_same(pattern):
     assert offers(pattern)[1] is None
 

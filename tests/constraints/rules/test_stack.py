@@ -106,6 +106,14 @@ def test_too_many_readings_end_the_stack_and_not_the_run(monkeypatch):
     assert "too many ways" in trace.notes[0]
 
 
+def test_only_the_tokens_with_several_readings_are_marked():
+    trace = run(pg.Grammar('root ::= "<" (one | two) ">"\none ::= "a"\ntwo ::= [ab]'), *"<a>")
+    steps = [message for message in trace_messages(trace) if message["type"] == "step"]
+    for index, stack in (pair for m in trace_messages(trace) if m["type"] == "stacks" for pair in m["stacks"]):
+        steps[index] |= stack
+    assert [step["isOneOfSeveral"] for step in steps] == [False, True, False, False]
+
+
 def test_a_grammar_works_wherever_the_other_kinds_do(tmp_path):
     model, lark = saying(["(", "ab", ")"], then=[")"]), pg.Grammar('start: "(" ("ab" | start)* ")"', "lark")
     pg.generate(model, ">", lark).save(tmp_path / "run.json")

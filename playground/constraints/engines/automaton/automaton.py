@@ -146,6 +146,20 @@ class Automaton:
             state = row[symbol]
         return text
 
+    def through_each_edge(self, most: int = 600) -> list[str]:
+        """Short texts that between them take each transition, with a plain member of its class and with its ends."""
+        distance, reaching, texts = self._characters_to_go, {0: ""}, [""] * (0 in self.accepting)
+        for state, row in enumerate(self.moves):  # in breadth-first order, so each has been reached
+            for symbol, target in row.items():
+                reaching.setdefault(target, reaching[state] + self.example_of(symbol))
+                ending, members = "", self.alphabet.members[symbol]
+                while distance[target] and len(texts) < most:
+                    step, target = min(self.moves[target].items(), key=lambda move: distance[move[1]])
+                    ending += self.example_of(step)
+                characters = dict.fromkeys([self.example_of(symbol), chr(members[0][0]), chr(members[-1][1])])
+                texts += [reaching[state] + character + ending for character in characters if len(texts) < most]
+        return texts
+
     def example_of(self, symbol: int) -> str:
         return self._plain_members[symbol][:1] or chr(self.alphabet.members[symbol][0][0])
 

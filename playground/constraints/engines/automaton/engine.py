@@ -1,6 +1,7 @@
 """The finite-state engine. Its public name is "outlines", since outlines_core determinises its machines."""
 
 import random
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import ClassVar, Self
@@ -45,6 +46,9 @@ class AutomatonEngine:
     def read(self, text: str) -> Reading:
         path = self.automaton.walk(text)
         return Reading(len(path) - 1, path[-1] in self.automaton.accepting, expected_in(self.automaton, path[-1]))
+
+    def acceptor(self) -> Callable[[str], bool]:
+        return lambda text: len(path := self.automaton.walk(text)) > len(text) and path[-1] in self.automaton.accepting
 
     def samples(self, rng: random.Random, count: int) -> list[str]:
         return [self.automaton.sample(rng) for _ in range(3 * count)]

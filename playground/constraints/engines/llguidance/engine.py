@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import ClassVar, Self
@@ -54,6 +54,15 @@ class LlguidanceEngine:
         except WorkerLost as lost:
             raise PlaygroundError(f"Checking the text {lost}.") from None
         return replace(reading, accepted=len(data[: reading.accepted].decode(errors="ignore")))
+
+    def acceptor(self) -> Callable[[str], bool]:
+        start = _byte_matcher(self.grammar)
+
+        def accepts(text: str) -> bool:
+            matcher, data = start.deep_copy(), list(text.encode())
+            return matcher.try_consume_tokens(data) == len(data) and matcher.is_accepting()
+
+        return accepts
 
     def samples(self, rng: random.Random, count: int) -> list[str]:
         try:
@@ -119,12 +128,12 @@ class _Adapter:
 
 
 @cache
-def _byte_tokenizer() -> LLTokenizer:
+def byte_tokenizer() -> LLTokenizer:
     return LLTokenizer(TokenizerWrapper(_Adapter([bytes([b]) for b in range(0xFF)] + [b""], 0xFF)), slices=[])
 
 
 def _byte_matcher(grammar: str) -> LLMatcher:
-    return LLMatcher(_byte_tokenizer(), grammar, log_level=0, limits=_LIMITS)
+    return LLMatcher(byte_tokenizer(), grammar, log_level=0, limits=_LIMITS)
 
 
 def _next_bytes(matcher: LLMatcher) -> list[int]:

@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache, reduce
+from graphlib import TopologicalSorter
 from operator import or_
 from typing import NamedTuple
 
@@ -42,23 +43,20 @@ def with_lexemes(rules: Rules) -> Rules:
 def _with_small_rules_copied(rules: Rules) -> Rules:
     """Trees with no boxes and no shared nodes. The first rule is new, and holds the whole text."""
     sizes: dict[str, int] = {}
-
-    def is_small(body: Expression, known: set[str]) -> bool:
-        nodes = [part for node in outside_boxes(body) for part in (node.walk() if isinstance(node, Box) else [node])]
-        size = sum(sizes.get(node.rule, _LARGEST_COPIED) if isinstance(node, Call) else 1 for node in nodes) + 1
-        if size <= _LARGEST_COPIED:
-            sizes.update(dict.fromkeys(names[body], size))
-        return size <= _LARGEST_COPIED
+    for name in TopologicalSorter({name: rules.callees[name] for name in rules.finite}).static_order():
+        nodes = [
+            part
+            for node in outside_boxes(rules.bodies[name])
+            for part in (node.walk() if isinstance(node, Box) else [node])
+        ]
+        size = 1 + sum(sizes.get(node.rule, _LARGEST_COPIED) if isinstance(node, Call) else 1 for node in nodes)
+        sizes |= {name: size} if size <= _LARGEST_COPIED else {}
 
     def copied(node: Expression) -> Expression:
         if isinstance(node, Call) and node.rule in sizes:
             return copied(rules.bodies[node.rule])
         return copied(node.body) if isinstance(node, Box) else _with_children(node, list(map(copied, node.children)))
 
-    names = defaultdict(list)
-    for name, body in rules.bodies.items():
-        names[body].append(name)
-    rules.meeting(is_small)
     kept = {name: copied(body) for name, body in rules.bodies.items() if name not in sizes}
     return Rules({"": copied(rules.whole), **kept})
 
@@ -178,7 +176,7 @@ class _Analysis:
     def whole_parts(self) -> set[Expression]:
         groups = set()
         for group in self._rivals():
-            if self.work > _MOST_WORK:
+            if self.work * (1 + len(self.places) // 1_000) > _MOST_WORK:  # a larger set of places is slower to handle
                 return set()
             groups.add(group)
         while tainted := {group for group in groups if None in group or not self.split.isdisjoint(group)}:

@@ -1,0 +1,111 @@
+"""Talk to one server over HTTP, within a limit on time and size. Its own words come back as text, less any key."""
+
+import json
+import re
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+import httpx
+
+from playground.errors import PlaygroundError
+from playground.limits import Limits, past_limit, setting_name
+
+_CONNECT_SECONDS = 5
+_PATHS = re.compile(r"(?:/v1)?(?:/chat/completions|/completions?|/responses|/models|/generate|/api/\w+)?/*\Z")
+
+
+class Refusal(PlaygroundError):
+    """The server answered, with something other than JSON and a status of 200."""
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """`base` is the address with no `/v1` at its end."""
+
+    base: str
+    limits: Limits
+    key: str | None = field(default=None, repr=False)
+
+    @classmethod
+    def at(cls, url: str, key: str | None, limits: Limits) -> "Endpoint":
+        """The address of any of a server's routes will do."""
+        try:
+            parsed = httpx.URL(url.strip() if "://" in url else f"http://{url.strip()}")
+        except httpx.InvalidURL:
+            parsed = httpx.URL()
+        if parsed.scheme not in ("http", "https") or not parsed.host or not 0 < (parsed.port or 80) < 65536:
+            raise PlaygroundError("The url must be a server's address, such as http://localhost:8000.")
+        if parsed.userinfo or parsed.query:
+            raise PlaygroundError(
+                "The url can't hold a password or a query. Give a key as api_key, or in PLAYGROUND_API_KEY."
+            )
+        if key and not re.fullmatch(r"[!-~]+", key := key.strip()):
+            raise PlaygroundError("The api_key holds a space or a character that a header can't carry.")
+        return cls(
+            str(parsed.copy_with(path=_PATHS.sub("", parsed.path) or "/", fragment=None)).rstrip("/"), limits, key
+        )
+
+    def call(self, path: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
+        """A GET, or with a body a POST."""
+        url = self.base + path
+        try:
+            response, data = self._exchange(url, body)
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            raise PlaygroundError(f"Nothing answers at {self.base}: {error}. Is the server running there?") from None
+        except httpx.TimeoutException:
+            seconds, setting = self.limits.ask_seconds, setting_name("ask_seconds")
+            raise PlaygroundError(
+                f"{url} didn't answer within {seconds} s. The setting {setting} raises that."
+            ) from None
+        except (httpx.HTTPError, UnicodeError) as error:
+            raise PlaygroundError(self._scrubbed(f"The connection to {url} broke: {error}.")) from None
+        text = self._scrubbed(data.decode(errors="replace"))
+        if response.is_redirect:
+            target = self._scrubbed(response.headers.get("location", ""))[:200]
+            raise Refusal(
+                f"{url} redirects to {target}, and no redirect is followed. Give that address if you trust it."
+            )
+        try:
+            answer = json.loads(text)
+        except (ValueError, RecursionError):
+            answer = None
+        if response.status_code == 200 and isinstance(answer, dict):
+            return answer
+        raise Refusal(_refusal(url, response.status_code, text, answer))
+
+    def _exchange(self, url: str, body: dict[str, Any] | None) -> tuple[httpx.Response, bytes]:
+        headers = {"Accept-Encoding": "identity"} | ({"Authorization": f"Bearer {self.key}"} if self.key else {})
+        seconds, data = self.limits.ask_seconds, bytearray()
+        deadline, timeout = time.monotonic() + seconds, httpx.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS))
+        method = "GET" if body is None else "POST"
+        with httpx.stream(method, url, json=body, headers=headers, timeout=timeout, follow_redirects=False) as response:
+            for chunk in response.iter_raw():
+                data += chunk
+                if len(data) > self.limits.reply_megabytes * 10**6:
+                    raise PlaygroundError(
+                        past_limit("The reply has too many megabytes", "reply_megabytes", self.limits)
+                    )
+                if time.monotonic() > deadline:
+                    raise httpx.ReadTimeout("")
+        return response, bytes(data)
+
+    def _scrubbed(self, text: str) -> str:
+        """A placeholder such as `EMPTY` or `x` is no secret, and could be part of any answer."""
+        return text.replace(self.key, "***") if self.key and len(self.key) > 5 else text
+
+
+def _refusal(url: str, status: int, text: str, answer: Any) -> str:
+    error = answer.get("error", answer) if isinstance(answer, dict) else text
+    words = " ".join(
+        str(error.get("message") or error.get("detail") or error if isinstance(error, dict) else error).split()
+    )
+    if text.lstrip().startswith("<"):
+        what = f"answered {status} with a web page, and not with JSON. Is this the address of the API?"
+    elif status in (401, 403):
+        what = f"answered {status}: it wants a valid key. Give api_key, or set PLAYGROUND_API_KEY."
+    else:
+        what = {2: f"answered {status} with no JSON object.", 4: f"refused the request with {status}."}.get(
+            status // 100, f"failed with {status}."
+        )
+    return f"{url} {what} It says: {words[:500] or '(nothing)'}"

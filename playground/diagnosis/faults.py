@@ -1,0 +1,197 @@
+"""Find every fault in an output, and which of them decides its verdict."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from playground.constraints.charsets import visible
+from playground.constraints.constraint import Constraint, Violation
+from playground.constraints.guide import Reading
+from playground.constraints.isolation import WorkerLost
+from playground.diagnosis.wrappings import Layer, call_layer, marked_layer, open_thought, thought_in, unmarked_layers
+from playground.errors import PlaygroundError
+from playground.results.explanation import Cause, Problem, Verdict
+from playground.results.loops import Loop, final_loop
+
+_MOST_LAYERS = 8
+_MOST_PLACED = 20  # finding a value's place takes a pass over the text
+_LOOP_TRIAL = 4_000  # characters for which a repetition must be able to go on
+
+
+@dataclass(frozen=True)
+class Faults:
+    """`problems` start with the one that decides. `answer` is the text inside the wrappings, from `start` on."""
+
+    verdict: Verdict
+    cause: Cause | None
+    message: str
+    problems: tuple[Problem, ...]
+    answer: str
+    start: int = 0
+    in_thought: bool = False
+
+
+def faults_in(text: str, constraint: Constraint, layers_left: int = _MOST_LAYERS) -> Faults:
+    violations = _violations(constraint, text)
+    if not violations:
+        return Faults("valid", None, f"The output is valid: it meets the {constraint.noun}.", (), text)
+    is_well_formed = bool(violations[0].keyword)
+    reading = Reading(len(text), True, "") if is_well_formed else constraint.read_syntax(text)
+    if layers_left and (wrapped := _unwrapped(text, constraint, reading, layers_left - 1)):
+        return wrapped
+    if is_well_formed:
+        problems = _problems(violations, text, constraint)
+        return Faults("invalid", "not_enforced", f"The output is JSON, but {_listed(problems)}.", problems, text)
+    if reading.accepted == len(text):
+        return _unfinished(text, constraint, reading)
+    position = reading.accepted
+    if (loop := final_loop(text)) and loop.start <= position:
+        return _looping(loop, text, "")
+    what = "stops being JSON" if constraint.writes_json else f"leaves the {constraint.noun}"
+    why = f"it needs {reading.expected}, and has `{visible(text[position])}`"
+    if constraint.writes_json and text[position] in "]}" and text[:position].rstrip().endswith(","):
+        why += ", so the comma before it is a trailing one"
+    problem = Problem(f"It {what} at character {position + 1}: {why}", position=position)
+    earlier = _problems(_violations_so_far(constraint, text[:position]), text[:position], constraint)
+    return Faults("invalid", "not_enforced", f"The output {problem.message[3:]}.", (problem, *earlier), text)
+
+
+def _violations(constraint: Constraint, text: str) -> list[Violation]:
+    try:
+        return constraint.violations(text)
+    except WorkerLost as lost:
+        if constraint.subset_note:  # the engine would refuse some valid texts, so it can't stand in
+            message = f"Checking the output against the {constraint.noun} {lost}. One of its patterns may backtrack."
+            raise PlaygroundError(message) from None
+        return [] if constraint.matches(text) else [Violation(f"It doesn't match the {constraint.noun}")]
+
+
+def _violations_so_far(constraint: Constraint, text: str) -> list[Violation]:
+    with suppress(WorkerLost):  # that it was cut off can still be said
+        return constraint.violations_so_far(text)
+    return []
+
+
+def _problems(
+    violations: list[Violation], text: str, constraint: Constraint, verb: str = "breaks"
+) -> tuple[Problem, ...]:
+    return tuple(
+        Problem(
+            f"The {f'value at {found.where}' if found.where else 'document'} {verb} `{found.keyword}`: {found.message}",
+            found.keyword,
+            found.where,
+            constraint.offset_of(found, text) if number < _MOST_PLACED else None,
+        )
+        for number, found in enumerate(violations)
+    )
+
+
+def _listed(problems: tuple[Problem, ...]) -> str:
+    more = len(problems) - 1
+    return _lowered(problems[0].message) + f" (and {more:,} more problem{'s' * (more > 1)})" * bool(more)
+
+
+def _lowered(sentence: str) -> str:
+    return sentence[0].lower() + sentence[1:]
+
+
+def _unfinished(text: str, constraint: Constraint, reading: Reading) -> Faults:
+    where = f"inside {reading.inside}" if reading.inside else f"where {reading.expected} should come"
+    cut, loop = Problem(f"It is cut off {where}", position=len(text)), final_loop(text)
+    if broken := _problems(_violations_so_far(constraint, text), text, constraint, "already breaks"):
+        looped = (Problem(f"It is looping: {loop.describe()}", position=loop.start),) if loop else ()
+        message = f"The output is cut off, and {_listed(broken)}. More tokens can't help."
+        return Faults("invalid", "not_enforced", message, (*broken, *looped, cut), text)
+    if loop and (reading.inside or loop.phrase.isspace() or _could_go_on(loop, text, constraint)):
+        return _looping(loop, text, ", until it was cut off")
+    if not text.strip():
+        return Faults("cut_off", "token_limit", "The output is empty.", (Problem("It is empty", position=0),), text)
+    return Faults("cut_off", "token_limit", f"The output is cut off: it ends {where}.", (cut,), text)
+
+
+def _could_go_on(loop: Loop, text: str, constraint: Constraint) -> bool:
+    """Where the constraint would soon end a repetition, as it does the zeros of a short vector, that is no loop."""
+    longer = text + text[-len(loop.phrase) :] * (_LOOP_TRIAL // len(loop.phrase))
+    return constraint.read_syntax(longer).accepted == len(longer) and not _violations_so_far(constraint, longer)
+
+
+def _looping(loop: Loop, text: str, ending: str) -> Faults:
+    problem = Problem(f"It is looping: {loop.describe()}", position=loop.start)
+    return Faults("looping", "loop", f"The output is looping: {loop.describe()}{ending}.", (problem,), text)
+
+
+def _unwrapped(text: str, constraint: Constraint, reading: Reading, layers_left: int) -> Faults | None:
+    def inside(layer: Layer) -> Faults:
+        return faults_in(text[layer.start : layer.end], constraint, layers_left)
+
+    if reading.accepted < len(text):
+        if (start := open_thought(text)) is not None:
+            return in_thought(text[start:], start, constraint)
+        if layer := marked_layer(text):
+            if layer.cause == "unparsed_reasoning" and not text[layer.start :].strip():
+                return in_thought(thought := thought_in(text, layer), text.index(thought), constraint, "right after")
+            if layer.cause == "unparsed_tool_call" and text[layer.start :].startswith("<parameter"):
+                problem = Problem("It is a tool call in the model's own XML", position=layer.position)
+                return Faults("wrapped", layer.cause, f"The output {problem.message[3:]}.", (problem,), text)
+            return _wrapped(inside(layer), layer)
+    if constraint.writes_json and "arguments" not in constraint.rules and (layer := call_layer(text)):
+        return _wrapped(inside(layer), layer)
+    if reading.accepted == len(text):
+        return None
+    for layer in unmarked_layers(text, constraint):
+        # Any part of a text fails somehow, so a failure counts only in a fence or in what is plainly JSON.
+        if (found := inside(layer)).verdict in ("valid", "wrapped") or constraint.writes_json or "fence" in layer.what:
+            return _wrapped(found, layer)
+    return None
+
+
+def in_thought(thought: str, start: int, constraint: Constraint, when: str = "inside") -> Faults:
+    """The output holds reasoning and no answer. A draft among other words is not one."""
+    body = thought.strip()
+    if (layer := marked_layer(body)) and layer.cause == "stray_token":
+        body = body[layer.start : layer.end]
+    start += max(0, thought.find(body))
+    if body and not _violations(constraint, body):
+        message = "A valid answer stands where the model's reasoning should be, with nothing after it."
+        return Faults("wrapped", "applied_too_early", message, (Problem(message[:-1], position=start),), body, start)
+    if loop := final_loop(thought):
+        problem = Problem(f"The reasoning is looping: {loop.describe()}", position=start + loop.start)
+        return Faults("looping", "loop", f"{problem.message}.", (problem,), "", start, in_thought=True)
+    problem = Problem(f"It ends {when} the model's reasoning, before any answer", position=start + len(body))
+    is_an_answer_begun = (
+        constraint.writes_json and re.match(r'\{\s*"', body) and constraint.read_syntax(body).accepted == len(body)
+    )
+    cause: Cause = "applied_too_early" if is_an_answer_begun else "token_limit"
+    return Faults("cut_off", cause, f"The output is cut off: {_lowered(problem.message)}.", (problem,), "", start, True)
+
+
+def _wrapped(inner: Faults, layer: Layer) -> Faults:
+    """Prose or a fence shows that no mask was applied, whatever else is wrong. A model's own markers don't."""
+    own = Problem(f"The answer comes with {layer.what}", position=layer.position)
+    moved = [p if p.position is None else replace(p, position=p.position + layer.start) for p in inner.problems]
+    inner = replace(inner, problems=(*moved, own), start=inner.start + layer.start)
+    if inner.verdict == "valid":
+        verb = {"unparsed_reasoning": "follows", "stray_token": "comes with"}.get(str(layer.cause), "is wrapped in")
+        return replace(inner, verdict="wrapped", cause=layer.cause, message=f"A valid answer {verb} {layer.what}.")
+    if inner.verdict == "wrapped":
+        outranks = layer.cause in ("unparsed_tool_call", "not_enforced") and inner.cause != "unparsed_tool_call"
+        is_same = any(own.message == problem.message for problem in moved)
+        message = inner.message + f" It also comes with {layer.what}." * (not is_same)
+        cause = layer.cause if outranks or inner.cause in (None, "stray_token") else inner.cause
+        return replace(inner, cause=cause, message=message, problems=inner.problems[: len(moved) + (not is_same)])
+    if layer.cause == "not_enforced" and inner.message.startswith("The output is JSON"):
+        first = inner.problems[0]
+        message = f"The JSON is wrapped in {layer.what}, and also breaks{first.message.partition(' breaks')[2]}."
+        return replace(inner, verdict="wrapped", message=message)
+    message = (
+        f"{'After' if layer.cause == 'unparsed_reasoning' else 'Apart from'} {layer.what}, {_lowered(inner.message)}"
+    )
+    is_unmasked = layer.cause == "not_enforced" or (
+        inner.verdict == "cut_off" and layer.cause != "unparsed_reasoning" and not layer.is_open
+    )
+    verdict: Verdict = (
+        "invalid"
+        if is_unmasked and inner.verdict == "cut_off" and not (layer.is_open and "fence" in layer.what)
+        else inner.verdict
+    )
+    return replace(inner, verdict=verdict, cause="not_enforced" if is_unmasked else inner.cause, message=message)

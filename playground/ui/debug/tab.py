@@ -1,0 +1,134 @@
+"""The Debug tab: a request and its reply in, the cause out. It needs no model, so it never waits behind one."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any, ClassVar
+
+import gradio as gr
+
+from playground.diagnosis.explain import explain
+from playground.diagnosis.request import Request as ServerRequest
+from playground.errors import PlaygroundError
+from playground.results.explanation import Explanation
+from playground.results.trace import ConstraintRecord
+from playground.server.service import DEBUG_QUEUE, Press
+from playground.ui.debug.form import KINDS, DebugForm
+from playground.ui.examples import EXAMPLES
+from playground.ui.fields import FieldError, Fields, blaming
+from playground.ui.generate.form_of_run import form_of_request
+from playground.ui.tab import Request, Tab, Work
+from playground.views.diagnosis import engines_html
+from playground.views.feed import Feed, Message, explanation_messages
+from playground.views.feedback import diagnostics_html
+from playground.views.text import prose
+
+_ANY_PROMPT = "Give an example."
+
+
+class DebugTab(Tab):
+    name, view_id, defaults = "debug", "debug", DebugForm()
+    queue: ClassVar[dict[str, Any]] = DEBUG_QUEUE
+
+    def build_form(self, fields: Fields) -> None:
+        code = fields.code
+        fields.add(
+            "kind", gr.Radio, "Constraint", choices=KINDS, show_label=False, container=False, elem_id="debug-kind"
+        )
+        with fields.when(kind=KINDS[0]):
+            code("request", "Request (JSON, a Python dict or curl; or tools, or a schema)", 12, lines=7)
+        with fields.when(kind=KINDS[1]):
+            code("pattern", "Pattern", 6, elem_id="debug-pattern")
+        with fields.when(kind=KINDS[2]):
+            code("grammar", "Grammar (GBNF or Lark)", 12, lines=7, elem_id="debug-grammar")
+        code("reply", "Reply (the output, or better the server's whole JSON)", 12, lines=6)
+        fields.add("split_reply", gr.Checkbox, "Show the picked model's tokens (fetches only its tokenizer)")
+        with fields.folded("Ask a server"):
+            off = self.service.policy.why_not_ask()
+            code("url", "Server", placeholder="http://localhost:8000", info=off or None, is_aside=True)
+            code("server_model", "Its model", placeholder="the request's, or the first that it lists", is_aside=True)
+            code("prompt", "Prompt", 4, placeholder="the request's", elem_id="debug-prompt", is_aside=True)
+            fields.button("ask", "Ask the server", "ask-server", size="sm", interactive=not off)
+        with gr.Row(elem_classes="actions"):
+            fields.button("explain", "Explain", "explain", variant="primary", min_width=120)
+            fields.button("openOnGenerate", "Open on Generate", "open-on-generate", min_width=150)
+
+    def questions(self) -> list[Callable[[Any], Any]]:
+        return [self.example, self.for_generate]
+
+    def work(self, request: Request, press: Press) -> Work:
+        form = DebugForm.of(request["form"])
+        read, explanation = self._read(form), None
+        unused: dict[str, Any] = {"dtype": None} | ({} if form.split_reply else {"model": None})
+        if request["action"] == "ask":
+            yield {"status": "Asking the server, and then a control…"}
+            explanation, unused = (
+                self._ask(form, read),
+                {"dtype": None, "model": None, "reply": None, "split_reply": None},
+            )
+        elif read.constraint and form.reply:
+            yield {"status": "Reading the reply, and trying it on each engine…"}
+            tokenizer = self.service.model_name(request["form"]["model"]) if form.split_reply else None
+            with blaming("reply"):
+                self.service.policy.check("characters of output", len(form.reply), "public_pasted_chars")
+                explanation = explain(form.reply, read, tokenizer)
+        start = _start(read, explanation) | {"form": unused, "isAsked": request["action"] == "ask"}
+        yield {"messages": [start], "status": "Trying the constraint on each engine…"}
+        is_wanted = read.constraint is not None and not press.wants_stop
+        yield {
+            "messages": [
+                {
+                    "type": "end",
+                    "engines": read.constraint and is_wanted and engines_html(read.constraint.portability()),
+                }
+            ]
+        }
+
+    def _read(self, form: DebugForm) -> ServerRequest:
+        with blaming(form.source_field):
+            self.service.policy.check("characters of request", len(form.request), "public_pasted_chars")
+            return form.read()
+
+    def _ask(self, form: DebugForm, read: ServerRequest) -> Explanation:
+        """Only the address in the field is ever called, and never one in the request."""
+        if read.constraint is None:
+            raise FieldError(form.source_field, f"There is no constraint to send. {read.diagnostics[0].message}")
+        with blaming("url"):
+            prompt, model = form.prompt or read.prompt or _ANY_PROMPT, form.server_model.strip() or read.model
+            return self.service.ask(form.url, prompt, read.constraint, model, read.max_tokens or 256)
+
+    def example(self, name: str) -> dict[str, Any]:
+        example = next(example for example in EXAMPLES if example.name == name)
+        assert isinstance(example.form, DebugForm)
+        read = example.form.read()
+        start = _start(read, explain(example.form.reply, read)) | {
+            "label": example.title,
+            "key": name,
+            "isExample": True,
+        }
+        messages = [start | {"intro": prose(example.notice)}, {"type": "end", "engines": None}]
+        return {
+            "fill": asdict(example.form),
+            "form": asdict(example.form) | {"model": None, "dtype": None},
+            "messages": messages,
+        }
+
+    def for_generate(self, values: dict[str, Any]) -> dict[str, Any]:
+        form = DebugForm.of(values)
+        try:
+            if (read := self._read(form)).constraint is None:
+                raise FieldError(form.source_field, f"There is no constraint to open. {read.diagnostics[0].message}")
+        except PlaygroundError as error:
+            return {"fault": self.fields.error(error)}
+        filled, is_whole = form_of_request(read)
+        return {"fill": asdict(filled), "isWhole": is_whole}
+
+
+def _start(read: ServerRequest, explanation: Explanation | None) -> Message:
+    view: list[Message] = []
+    if explanation:
+        view = explanation_messages(explanation)
+    elif read.constraint:
+        view = list(Feed([ConstraintRecord.of(read.constraint)]).start(preview=True))
+    label = f"{explanation.verdict.replace('_', ' ')} · {explanation.text[:60]}" if explanation else "no reply"
+    remarks = diagnostics_html(read.source, read.diagnostics, with_fixes=False)
+    return {"type": "start", "label": label, "view": view, "remarks": remarks, "url": read.url}

@@ -1,0 +1,52 @@
+// The Debug tab's result: the verdict and its cause, what is amiss in the request, and what each engine does.
+const tab = playgroundPage.tabs.debug;
+const { panel } = playgroundView;
+
+let engines = null; // the panel of the result on the stage
+
+// An address in a pasted request is only put in the field. Nothing calls it until the button there is pressed.
+function offer(url) {
+  const use = () => {
+    tab.form.fill({ url }, true);
+    tab.form.unfoldSettings();
+  };
+  const isAllowed = !document.getElementById("ask-server")?.disabled;
+  return url && isAllowed && el("p.dp-caption", {}, "It was sent to ", el("code", {}, url), ". ", button("Use this address", use));
+}
+
+const debugView = {
+  draw(result, stage) {
+    const [{ view, remarks, url, intro }] = result.messages;
+    const reply = el("div");
+    const request = (remarks || url) && panel("request", "The request", [], el("div", { html: remarks }), offer(url) || null);
+    engines = el("div");
+    releaseCharts(stage);
+    stage.replaceChildren(el("div.dp-stack", {}, intro ? el("p.dp-intro", { html: intro }) : null, reply));
+    if (!view.length) return reply.append(request);
+    const { picture } = playgroundView.showTrace(reply, view);
+    picture.element.before(request || "", engines);
+    this.update(result);
+  },
+
+  update(result) {
+    const html = endOf(result)?.engines;
+    if (html && !engines.firstChild) engines.append(panel("engines", "What each engine does with it", [], el("div", { html })));
+  },
+
+  label: (result) => result.messages[0].label,
+};
+
+async function openOnGenerate(source) {
+  const { fill, isWhole, fault, error } = await ask("for_generate", tab.form.applicable());
+  if (!fill) return tab.notice.error(fault ?? { text: error }, source);
+  playgroundPage.selectTab("generate");
+  const caveat = isWhole ? "" : "The form holds one system message and the last message, so the others were left out.";
+  playgroundPage.tabs.generate.actions.adopt(fill, caveat);
+}
+
+mountTab(tab, debugView, { openOnGenerate });
+
+if (!tab.results.current) {
+  const intro = "Paste the request that you sent to your server and the reply that came back, and press Explain.";
+  tab.results.stage.append(el("p.dp-intro", {}, `${intro} It needs no model. Keys in the request are blanked out.`));
+}

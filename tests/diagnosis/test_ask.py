@@ -1,0 +1,127 @@
+"""`pg.ask` against stand-ins for vLLM and SGLang, and against servers that misbehave."""
+
+import json
+import time
+
+import pytest
+from gradio_client import Client
+
+import playground as pg
+from playground.server.policy import Policy
+from playground.ui import page
+from tests.stand_in import FREE, completion
+from tests.support import PERSON, free_port, saying
+
+KEY = "sk-very-secret"
+
+
+@pytest.mark.parametrize("owner", ["vllm", "sglang"])
+@pytest.mark.parametrize(
+    "make", [lambda: pg.Regex("[0-9]{3}"), lambda: pg.Grammar('root ::= "(" root? ")"'), lambda: PERSON]
+)
+def test_each_constraint_goes_in_the_field_that_the_server_reads(stand_in, owner, make):
+    stand_in.owner = owner
+    found = pg.ask(stand_in.url + "/v1/chat/completions", "Hello", make())
+    assert (found.verdict, found.is_applied, found.logprobs) == ("valid", True, "after")
+    assert "".join(token.text for token in found.tokens) == found.text
+    assert (stand_in.paths, [body["model"] for body in stand_in.bodies]) == (["/v1/models"], ["m", "m"])
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict", "words"), [(FREE, "invalid", "didn't apply it at all"), ("yes", "valid", "luck")]
+)
+def test_the_control_shows_a_constraint_that_is_never_applied(stand_in, text, verdict, words):
+    stand_in.answer = lambda handler: handler.reply(200, completion(text))
+    found = pg.ask(stand_in.url, "Hello", pg.Regex("yes|no"))
+    assert (found.verdict, found.is_applied, words in str(found)) == (verdict, False, True)
+
+
+def test_a_control_that_is_spent_on_thinking_shows_nothing(stand_in):
+    stand_in.answer = lambda handler: handler.reply(200, completion(None, "length", reasoning_content="Hmm, so"))
+    found = pg.ask(stand_in.url, "Hello", PERSON)
+    assert (found.cause, found.is_applied) == ("token_limit", None)
+
+
+@pytest.mark.parametrize("owner", ["llamacpp", "library", "someone"])
+def test_a_regex_is_not_sent_to_a_server_that_would_ignore_it(stand_in, owner):
+    stand_in.owner = owner
+    with pytest.raises(pg.PlaygroundError, match="no field for a regex"):
+        pg.ask(stand_in.url, "Hello", pg.Regex("a"))
+    assert stand_in.bodies == []
+
+
+def trickle(handler):
+    handler.reply(200, "{")
+    for _ in range(30):
+        handler.wfile.write(b" ")
+        time.sleep(0.1)
+
+
+@pytest.mark.parametrize(
+    ("answer", "words"),
+    [
+        (
+            lambda h: h.reply(400, {"error": {"message": "Pattern must start with <b>"}}),
+            "with 400. It says: Pattern must start with <b>",
+        ),
+        (lambda h: h.reply(500, "boom"), "failed with 500. It says: boom"),
+        (lambda h: h.reply(401, {"error": f"Bad key {KEY}"}), r"wants a valid key.*Bad key \*\*\*"),
+        (lambda h: h.reply(200, "<!doctype html><title>Log in</title>"), "a web page"),
+        (lambda h: h.reply(200, {"hello": 1}), "not a chat completion"),
+        (lambda h: h.reply(307, "", Location="/elsewhere"), "no redirect is followed"),
+        (lambda h: h.reply(200, " " * 1_100_000), "PLAYGROUND_MAX_REPLY_MEGABYTES"),
+        (lambda h: None, "broke"),
+        (trickle, "didn't answer within 1 s"),
+    ],
+)
+def test_a_server_that_misbehaves_gets_a_clear_message(stand_in, monkeypatch, answer, words):
+    monkeypatch.setenv("PLAYGROUND_MAX_ASK_SECONDS", "1")
+    monkeypatch.setenv("PLAYGROUND_MAX_REPLY_MEGABYTES", "1")
+    stand_in.answer = answer
+    with pytest.raises(pg.PlaygroundError, match=words) as raised:
+        pg.ask(stand_in.url, "Hello", PERSON, api_key=KEY)
+    assert (KEY in str(raised.value), len(stand_in.bodies), stand_in.keys) == (False, 1, {f"Bearer {KEY}"})
+
+
+def test_a_refused_connection_and_a_bad_address_are_named():
+    with pytest.raises(pg.PlaygroundError, match="Nothing answers at http://127.0.0.1"):
+        pg.ask(f"127.0.0.1:{free_port()}", "Hello", PERSON)
+    for url in ("", "ftp://127.0.0.1", "http://"):
+        with pytest.raises(pg.PlaygroundError, match="must be a server's address"):
+            pg.ask(url, "Hello", PERSON)
+
+
+@pytest.mark.parametrize("public", [False, True])
+def test_the_api_asks_unless_it_is_public_and_never_calls_an_address_in_a_request(serve, stand_in, public):
+    predict = Client(serve(saying([]), public=public), verbose=False, analytics_enabled=False).predict
+    request = f"curl {stand_in.url}/v1/completions -d '{json.dumps({'prompt': 'Hi', 'regex': 'yes'})}'"
+    assert predict(request=request, reply="no", api_name="/debug")["explanation"]["cause"] == "not_enforced"
+    assert stand_in.paths + stand_in.bodies == []
+    answer = predict(url=stand_in.url, request=request, api_name="/ask")
+    assert "off on a public server" in answer["error"] if public else answer["explanation"]["verdict"] == "valid"
+    assert bool(stand_in.paths) != public
+
+
+@pytest.mark.parametrize(
+    ("host", "flag", "is_on"),
+    [
+        (None, False, True),
+        ("localhost", False, True),
+        ("::1", False, True),
+        ("0.0.0.0", False, False),
+        ("0.0.0.0", True, True),
+    ],
+)
+def test_asking_is_off_beyond_loopback_unless_a_flag_allows_it(monkeypatch, host, flag, is_on):
+    class Launched(Exception):
+        pass
+
+    def launch(service, *address):
+        raise Launched(service.policy)
+
+    monkeypatch.setattr(page, "launch", launch)
+    monkeypatch.setattr(page.PASSES, "keep_to_one_thread", lambda: None)
+    with pytest.raises(Launched) as raised:
+        pg.serve(host=host, allow_ask=flag)
+    assert (raised.value.args[0].why_not_ask() == "") == is_on
+    assert Policy(public=True, allow_ask=True).why_not_ask()

@@ -1,0 +1,87 @@
+"""`pg.ask` against llama-server and Ollama, each serving the test model on 127.0.0.1. `make servers` installs them."""
+
+import contextlib
+import os
+import subprocess
+import time
+
+import httpx
+import pytest
+
+import playground as pg
+from tests.gguf_file import write_gguf
+from tests.support import ROOT, free_port
+
+pytestmark = pytest.mark.xdist_group("gguf")
+PROGRAMS = ROOT / ".servers" / "bin"
+BOUNDED = {"type": "object", "properties": {"year": {"type": "number", "maximum": 5}}, "required": ["year"]}
+BOUNDED |= {"additionalProperties": False}
+
+
+@pytest.fixture(scope="module")
+def gguf(request, tmp_path_factory):
+    if not PROGRAMS.exists():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("llama-server and Ollama are absent: make servers")
+    return write_gguf(*request.getfixturevalue("plain_smol"), tmp_path_factory.mktemp("served") / "smol.gguf")
+
+
+@contextlib.contextmanager
+def running(command, url, environment=None):
+    with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            for _ in range(600):
+                with contextlib.suppress(httpx.HTTPError):
+                    if process.poll() is not None or httpx.get(f"{url}/v1/models").is_success:
+                        break
+                time.sleep(0.1)
+            yield url
+        finally:
+            process.terminate()
+
+
+@pytest.fixture(scope="module")
+def llama_server(gguf):
+    flags = f"--offline --host 127.0.0.1 --port {(port := free_port())} --threads 1 --ctx-size 512 --parallel 1"
+    with running([PROGRAMS / "llama-server", "--model", gguf, *flags.split()], f"http://127.0.0.1:{port}") as url:
+        yield url
+
+
+@pytest.fixture(scope="module")
+def ollama(gguf):
+    host, home = f"127.0.0.1:{free_port()}", gguf.parent
+    environment = {"PATH": os.environ["PATH"], "HOME": str(home), "OLLAMA_HOST": host, "OLLAMA_NO_CLOUD": "1"}
+    (home / "Modelfile").write_text(f"FROM {gguf}\nPARAMETER num_thread 1\nPARAMETER num_ctx 512\n")
+    with running([PROGRAMS / "ollama", "serve"], f"http://{host}", environment) as url:
+        create = [PROGRAMS / "ollama", "create", "smol", "--file", home / "Modelfile"]
+        subprocess.run(create, env=environment, check=True, capture_output=True, timeout=120)
+        yield url
+
+
+@pytest.mark.parametrize(("server", "name"), [("llama_server", "llama-server"), ("ollama", "Ollama")])
+def test_an_ignored_numeric_bound_is_diagnosed(request, server, name):
+    found = pg.ask(
+        request.getfixturevalue(server), "In what year did the Second World War end?", BOUNDED, max_tokens=40
+    )
+    assert (found.cause, found.keyword, found.is_applied, found.logprobs) == ("not_enforced", "maximum", True, "before")
+    assert found.remedy.startswith(f"{name} passed the control")
+    assert "".join(token.text for token in found.tokens) == found.text
+
+
+@pytest.mark.parametrize(
+    ("grammar", "reason"),
+    [
+        ('root ::= a-word\na-word ::= "zebra"', None),
+        ('root ::= a_word\na_word ::= "zebra"', "underscore"),
+        ('root ::= root "!" | "zebra"', "left recursion"),
+    ],
+)
+def test_a_grammar_that_llama_server_ignores_is_diagnosed(llama_server, grammar, reason):
+    found = pg.ask(llama_server, "Say hello.", pg.Grammar(grammar), max_tokens=8)
+    assert (found.is_applied, found.cause) == ((False, "not_enforced") if reason else (True, None))
+    assert (reason or "valid") in str(found)
+
+
+@pytest.mark.parametrize(("server", "status"), [("llama_server", 400), ("ollama", 500)])
+def test_a_refusal_comes_with_the_servers_own_words(request, server, status):
+    with pytest.raises(pg.PlaygroundError, match=rf"{status}\. It says: \w"):
+        pg.ask(request.getfixturevalue(server), "Hi", {"properties": {"a": {"type": "string", "pattern": "a"}}})

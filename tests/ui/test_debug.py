@@ -1,0 +1,51 @@
+import json
+from urllib.parse import quote
+
+from playwright.sync_api import expect
+
+from tests.support import saying
+from tests.ui.actions import copied, field, press, view
+
+KEY = "sk-very-secret"
+SCHEMA = {"type": "object", "properties": {"days": {"type": "integer", "maximum": 9}}, "required": ["days"]}
+
+
+def test_from_a_pasted_curl_and_its_reply_to_the_cause(serve, visit, stand_in):
+    page, sent = visit(serve(saying([]))), []
+    page.on("request", lambda request: sent.append(request.post_data or ""))
+    page.get_by_role("tab", name="Debug").click()
+    body = {"model": "m", "messages": [{"role": "user", "content": "Plan <b>it</b>."}], "guided_json": SCHEMA}
+    curl = f"curl {stand_in.url}/v1/chat/completions -H 'Authorization: Bearer {KEY}' -d '{json.dumps(body)}'"
+    field(page, "request").fill(curl)
+    field(page, "reply").fill(json.dumps({"choices": [{"message": {"content": '<i>So:</i> {"days": 20}'}}]}))
+    page.locator("#explain").click()
+    result = view(page, "debug")
+    expect(result.locator(".dp-cause")).to_contain_text("Cause: the constraint was not enforced. vLLM has dropped")
+    expect(result.locator(".dp-diagnosis li")).to_have_count(2)
+    expect(result.locator("[data-engine=outlines]")).to_contain_text('leaks {"days":10}')
+    expect(result.locator(".dp-output")).to_contain_text("<i>So:</i>")
+
+    # The address is only offered.
+    assert stand_in.paths == []
+    press(page, "Use this address")
+    expect(field(page, "url")).to_have_value(f"{stand_in.url}/v1/chat/completions")
+    page.locator("#ask-server").click()
+    expect(result.locator(".dp-diagnosis")).to_contain_text("takes them after its mask")
+    expect(result.locator(".dp-inspector")).to_contain_text("the server's figure, after its mask")
+
+    press(page, "Open on Generate")
+    expect(field(page, "prompt")).to_have_value("Plan <b>it</b>.")
+    expect(field(page, "schema")).to_have_value(json.dumps(SCHEMA, indent=2))
+    field(page, "schema").fill(curl)
+    expect(page.locator("#feedback")).to_contain_text("taken from the request's guided_json")
+    kept = copied(page, "Copy a link") + page.evaluate("JSON.stringify([sessionStorage, localStorage])") + "".join(sent)
+    assert ("Authorization" in kept, KEY in kept, stand_in.keys) == (True, False, {None})
+
+
+def test_a_link_to_a_pasted_output_opens_on_the_debug_tab(serve, visit):
+    form = {"mode": "Paste an output", "pasted": "55-01", "kind": "Regex", "pattern": "[0-9]{2}-[0-9]{4}"}
+    page = visit(serve(saying([])))
+    page.evaluate("hash => location.hash = hash", "#form=" + quote(json.dumps(form)))
+    expect(field(page, "reply")).to_have_value("55-01")
+    page.locator("#explain").click()
+    expect(view(page, "debug").locator(".dp-cause")).to_contain_text("Cause: the token limit")
