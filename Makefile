@@ -25,8 +25,10 @@ bench: .venv/development
 servers: .venv/development .servers
 	$(BIN)/python -m pytest tests/diagnosis/test_real_servers.py $(ARGS)
 
-.servers:
-	micromamba create --yes --prefix $(CURDIR)/.servers --override-channels -c conda-forge 'llama.cpp=*=cpu*' 'ollama=*=cpu*'
+# Each needs an environment of its own: side by side, Ollama loads llama.cpp's ggml and crashes.
+.servers: .servers/llama.cpp .servers/ollama
+.servers/%:
+	micromamba create --yes --prefix $(CURDIR)/$@ --override-channels -c conda-forge '$*=*=cpu*'
 
 # Runs every lesson. With ARGS=--save their outputs are written back.
 notebooks: .venv/development

@@ -19,7 +19,7 @@ from playground.constraints.isolation import isolated
 from playground.constraints.language import Source
 from playground.constraints.rules.rules import Rules
 from playground.constraints.rules.saved import rules_from_dict
-from playground.constraints.stock.engines import Syntax
+from playground.constraints.stock.matchers import Syntax
 from playground.constraints.stock.portability import Portability, admitting, portability
 from playground.constraints.stock.search import Subject
 from playground.errors import Diagnostic, PlaygroundError, Span, by_severity

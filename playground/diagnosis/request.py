@@ -1,17 +1,15 @@
 """Read a request that was sent to a server: its prompt, its constraint, and what is amiss in it."""
 
 import json
-import re
 from dataclasses import dataclass
 from typing import Any
 
 from playground.arguments import check_text, checked
 from playground.constraints.constraint import Constraint
-from playground.constraints.grammar.kind import Grammar
-from playground.constraints.regex.kind import Regex
 from playground.constraints.requests.curl import read_curl
 from playground.constraints.requests.fields import Found, constraints_in, is_request, looked_up
 from playground.constraints.requests.secrets import without_secrets
+from playground.constraints.requests.texts import constraint_in
 from playground.constraints.requests.unwrap import NoSchema, schema_of, unwrap
 from playground.constraints.schema.kind import JsonSchema
 from playground.constraints.schema.pasted import read_pasted
@@ -100,7 +98,7 @@ def _compiled(found: Found | None, body: Any) -> tuple[Constraint | None, list[R
         elif found.holds == "structural_tag":
             return None, [Remark("error", "This is a structural tag, which can't be read here.", found.pointer)]
         else:
-            constraint = _from_text(found)
+            constraint = constraint_in(found)
     except NoSchema:
         return None, [Remark("error", "None of these tools has a name and a schema of its arguments.", origin(""))]
     except ConstraintError as error:
@@ -112,16 +110,6 @@ def _compiled(found: Found | None, body: Any) -> tuple[Constraint | None, list[R
 
 def _pretty(schema: Any) -> str:
     return json.dumps(schema, ensure_ascii=False, indent=2)
-
-
-def _from_text(found: Found) -> Constraint:
-    value = found.value
-    if found.holds == "choice" and isinstance(value, list) and all(isinstance(choice, str) for choice in value):
-        return Regex("|".join(re.escape(choice).replace("\\ ", " ") for choice in value))
-    if found.holds == "choice" or not isinstance(value, str):
-        wanted = "a list of strings" if found.holds == "choice" else "a string"
-        raise ConstraintError([Diagnostic("error", f"`{found.field}` must be {wanted}.")])
-    return Regex(value) if found.holds == "regex" else Grammar(value)
 
 
 def _prompt(body: dict[str, Any]) -> str | list[dict[str, str]] | None:

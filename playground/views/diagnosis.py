@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from playground.constraints.charsets import visible
-from playground.constraints.stock.engines import ENGINES
+from playground.constraints.stock.matchers import ENGINES
 from playground.constraints.stock.portability import Portability
 from playground.errors import Diagnostic
 from playground.results.explanation import Explanation

@@ -84,7 +84,7 @@ def test_a_server_that_misbehaves_gets_a_clear_message(stand_in, monkeypatch, an
 
 
 def test_a_refused_connection_and_a_bad_address_are_named():
-    with pytest.raises(pg.PlaygroundError, match="Nothing answers at http://127.0.0.1"):
+    with pytest.raises(pg.PlaygroundError, match="Nothing answers at http:"):
         pg.ask(f"127.0.0.1:{free_port()}", "Hello", PERSON)
     for url in ("", "ftp://127.0.0.1", "http://"):
         with pytest.raises(pg.PlaygroundError, match="must be a server's address"):

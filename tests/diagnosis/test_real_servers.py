@@ -13,14 +13,14 @@ from tests.gguf_file import write_gguf
 from tests.support import ROOT, free_port
 
 pytestmark = pytest.mark.xdist_group("gguf")
-PROGRAMS = ROOT / ".servers" / "bin"
+LLAMA_SERVER, OLLAMA = ROOT / ".servers/llama.cpp/bin/llama-server", ROOT / ".servers/ollama/bin/ollama"
 BOUNDED = {"type": "object", "properties": {"year": {"type": "number", "maximum": 5}}, "required": ["year"]}
 BOUNDED |= {"additionalProperties": False}
 
 
 @pytest.fixture(scope="module")
 def gguf(request, tmp_path_factory):
-    if not PROGRAMS.exists():
+    if not (LLAMA_SERVER.exists() and OLLAMA.exists()):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("llama-server and Ollama are absent: make servers")
     return write_gguf(*request.getfixturevalue("plain_smol"), tmp_path_factory.mktemp("served") / "smol.gguf")
 
@@ -42,7 +42,7 @@ def running(command, url, environment=None):
 @pytest.fixture(scope="module")
 def llama_server(gguf):
     flags = f"--offline --host 127.0.0.1 --port {(port := free_port())} --threads 1 --ctx-size 512 --parallel 1"
-    with running([PROGRAMS / "llama-server", "--model", gguf, *flags.split()], f"http://127.0.0.1:{port}") as url:
+    with running([LLAMA_SERVER, "--model", gguf, *flags.split()], f"http://127.0.0.1:{port}") as url:
         yield url
 
 
@@ -51,8 +51,8 @@ def ollama(gguf):
     host, home = f"127.0.0.1:{free_port()}", gguf.parent
     environment = {"PATH": os.environ["PATH"], "HOME": str(home), "OLLAMA_HOST": host, "OLLAMA_NO_CLOUD": "1"}
     (home / "Modelfile").write_text(f"FROM {gguf}\nPARAMETER num_thread 1\nPARAMETER num_ctx 512\n")
-    with running([PROGRAMS / "ollama", "serve"], f"http://{host}", environment) as url:
-        create = [PROGRAMS / "ollama", "create", "smol", "--file", home / "Modelfile"]
+    with running([OLLAMA, "serve"], f"http://{host}", environment) as url:
+        create = [OLLAMA, "create", "smol", "--file", home / "Modelfile"]
         subprocess.run(create, env=environment, check=True, capture_output=True, timeout=120)
         yield url
 

@@ -62,7 +62,7 @@ BODY = json.dumps(STANDARD)
     [
         repr(STANDARD),
         "\ufeff" + json.dumps(STANDARD, indent=2).replace("\n", "\r\n"),
-        f"```sh\n$ curl -sX POST http://localhost:8000/v1/chat/completions \\\r\n  --data-raw {shlex.quote(BODY)} | jq\n```",
+        f"```sh\n$ curl -sX POST http://localhost:8000/v1/completions \\\r\n  --data-raw {shlex.quote(BODY)} | jq\n```",
         f"curl --json={shlex.quote(BODY)} localhost:8000",
         "curl localhost:8000 -d $'" + BODY.replace("'", "\\'") + "'",
         'curl.exe localhost:8000 ^\n -d "' + BODY.replace('"', '\\"') + '"',

@@ -12,7 +12,7 @@ from playground.constraints.grammar.samples import derived
 from playground.constraints.grammar.source import READERS, GrammarSource
 from playground.constraints.grammar.syntax import syntax_of, unfenced
 from playground.constraints.isolation import WorkerLost, isolated
-from playground.constraints.stock.engines import Syntax
+from playground.constraints.stock.matchers import Syntax
 from playground.constraints.stock.search import Subject
 from playground.errors import PlaygroundError
 

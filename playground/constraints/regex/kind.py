@@ -7,7 +7,7 @@ from playground.constraints.constraint import Constraint, Violation
 from playground.constraints.isolation import WorkerLost
 from playground.constraints.regex.portability import regex_portability
 from playground.constraints.regex.source import RegexSource
-from playground.constraints.stock.engines import Syntax
+from playground.constraints.stock.matchers import Syntax
 from playground.constraints.stock.search import Subject
 from playground.errors import Diagnostic, PlaygroundError
 

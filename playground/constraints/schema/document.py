@@ -80,6 +80,8 @@ def _is_past_mending(error: Any) -> bool:
         return not any(isinstance(option, str) and option.startswith(value) for option in listed)
     if error.validator == "pattern":
         return not regex.search(rule, value, partial=True)
+    if error.validator in ("maximum", "exclusiveMaximum", "minimum", "exclusiveMinimum"):
+        return bool(value > 0 if "aximum" in error.validator else value < 0)  # more digits only take it further out
     if error.validator == "type":
         return not (isinstance(value, float) and "integer" in rule)
     return error.validator in (None, "additionalProperties", "maxLength", "maxItems", "maxProperties")

@@ -19,7 +19,7 @@ from playground.constraints.schema.portability import schema_portability
 from playground.constraints.schema.probes import SchemaSubject
 from playground.constraints.schema.source import SchemaSource
 from playground.constraints.schema.style import WHITESPACE, Style
-from playground.constraints.stock.engines import Syntax
+from playground.constraints.stock.matchers import Syntax
 from playground.constraints.stock.search import Subject
 from playground.errors import ConstraintError, Diagnostic, PlaygroundError, Span
 from playground.limits import past_limit

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from typing import Any, Literal, TypeVar
 
 from playground.constraints.isolation import Pool, WorkerLost, isolated
-from playground.constraints.stock.engines import ENGINES, Refused, Syntax, load
+from playground.constraints.stock.matchers import ENGINES, Refused, Syntax, load
 from playground.constraints.stock.search import Subject, admits, differences
 from playground.limits import Limits
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice, zip_longest
 
 from playground.constraints.engines.engine import Engine
-from playground.constraints.stock.engines import Stock, Syntax, accepts, compiled
+from playground.constraints.stock.matchers import Stock, Syntax, accepts, compiled
 
 Accepts = Callable[[str], bool]
 

@@ -100,10 +100,7 @@ class _XGrammar:
         return [byte for byte in range(_END) if bits >> byte & 1]
 
     def may_end(self) -> bool:
-        if not self.matcher.accept_token(_END):
-            return False
-        self.matcher.rollback(1)
-        return True
+        return bool(self.matcher.is_completed())
 
 
 @cache
