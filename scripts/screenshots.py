@@ -11,3 +11,7 @@ with served() as (address, _, _), opened(address) as page:
         if step is not None:
             token(page, step).click()
         page.screenshot(path=ROOT / "docs" / f"{name}.png")
+    press(page, "Bad reply", "#examples")
+    page.locator("#explain").click()
+    page.wait_for_selector(".dp-engines")
+    page.screenshot(path=ROOT / "docs" / "debug.png")

@@ -47,7 +47,7 @@ def _request(options: Namespace) -> Request:
         return read_request(text_or_file(options.request, options.encoding, "request", r"[{\[]|curl\s"))
     if (constraint := constraint_of(options)) is None:
         raise PlaygroundError("Give --request, --schema, --regex or --grammar.")
-    return Request(constraint, None, constraint.quick_diagnostics, constraint.source)
+    return Request.holding(constraint)
 
 
 def _report(request: Request, explanation: Explanation | None, compared: Constraint | None, options: Namespace) -> int:

@@ -10,7 +10,7 @@ from playground.arguments import checked, whole_number
 from playground.constraints.constraint import Constraint
 from playground.constraints.kinds import as_constraint
 from playground.constraints.requests.fields import LLAMA, OLLAMA, SGLANG, VLLM
-from playground.diagnosis.causes import Evidence
+from playground.diagnosis.clues import Evidence
 from playground.diagnosis.endpoint import Endpoint, Refusal
 from playground.diagnosis.explain import explained
 from playground.diagnosis.explained_tokens import bytes_of, prob_of, rivals_of
@@ -58,10 +58,11 @@ def ask(
     syntax, source = compiled.for_servers()
     reply = _answer(endpoint, body | {"model": name} | _field(server, syntax, source))
     is_applied, control = None, Reply()
-    with suppress(Refusal):
-        limit = {"model": name, "max_tokens": max(max_tokens, _CONTROL_TOKENS) if reply.reasoning else _CONTROL_TOKENS}
+    with suppress(PlaygroundError):
+        is_thinker = reply.reasoning or "think>" in reply.text
+        limit = {"model": name, "max_tokens": max(max_tokens, _CONTROL_TOKENS) if is_thinker else _CONTROL_TOKENS}
         control = _answer(endpoint, body | limit | _field(server, syntax, compiled.control(_MARK)))
-        is_applied = _passed(control)
+        is_applied = _passed(control, server)
     explanation = explained(Evidence(compiled, reply, None, is_applied, server))
     logprobs = _when_taken(control) if is_applied and explanation.tokens else None
     notes = (*explanation.notes, *_notes(compiled, server, is_applied, logprobs))
@@ -109,11 +110,15 @@ def _answer(endpoint: Endpoint, body: dict[str, Any]) -> Reply:
     return reply
 
 
-def _passed(control: Reply) -> bool | None:
+def _passed(control: Reply, server: str) -> bool | None:
     """None if the control never got as far as an answer."""
     if _MARK in control.text + control.reasoning:
         return True
-    return None if open_thought(control.text) is not None or not control.text.strip(' \t\r\n{"') else False
+    # llama-server and Ollama split reasoning off unasked. Elsewhere, words that were cut off may be reasoning.
+    may_be_thinking = open_thought(control.text) is not None or (
+        control.finish == "length" and server not in (LLAMA, OLLAMA)
+    )
+    return None if may_be_thinking or _MARK.startswith(control.text.strip(' \t\r\n{"')) else False
 
 
 def _when_taken(control: Reply) -> Literal["before", "after"] | None:

@@ -12,6 +12,7 @@ from playground.errors import PlaygroundError
 from playground.limits import Limits, past_limit, setting_name
 
 _CONNECT_SECONDS = 5
+_SHORTEST_KEY = 10
 _PATHS = re.compile(r"(?:/v1)?(?:/chat/completions|/completions?|/responses|/models|/generate|/api/\w+)?/*\Z")
 
 
@@ -60,7 +61,7 @@ class Endpoint:
             ) from None
         except (httpx.HTTPError, UnicodeError) as error:
             raise PlaygroundError(self._scrubbed(f"The connection to {url} broke: {error}.")) from None
-        text = self._scrubbed(data.decode(errors="replace"))
+        text = data.decode(errors="replace")
         if response.is_redirect:
             target = self._scrubbed(response.headers.get("location", ""))[:200]
             raise Refusal(
@@ -71,8 +72,11 @@ class Endpoint:
         except (ValueError, RecursionError):
             answer = None
         if response.status_code == 200 and isinstance(answer, dict):
-            return answer
-        raise Refusal(_refusal(url, response.status_code, text, answer))
+            # A placeholder such as `ollama` is no secret, and could be part of an answer.
+            return (
+                dict(json.loads(self._scrubbed(json.dumps(answer)))) if len(self.key or "") >= _SHORTEST_KEY else answer
+            )
+        raise Refusal(self._scrubbed(_refusal(url, response.status_code, self._scrubbed(text), answer)))
 
     def _exchange(self, url: str, body: dict[str, Any] | None) -> tuple[httpx.Response, bytes]:
         headers = {"Accept-Encoding": "identity"} | ({"Authorization": f"Bearer {self.key}"} if self.key else {})
@@ -91,8 +95,7 @@ class Endpoint:
         return response, bytes(data)
 
     def _scrubbed(self, text: str) -> str:
-        """A placeholder such as `EMPTY` or `x` is no secret, and could be part of any answer."""
-        return text.replace(self.key, "***") if self.key and len(self.key) > 5 else text
+        return text.replace(self.key, "***") if self.key and len(self.key) > 3 else text
 
 
 def _refusal(url: str, status: int, text: str, answer: Any) -> str:

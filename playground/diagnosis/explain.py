@@ -5,17 +5,22 @@ from dataclasses import replace
 from typing import Any
 
 from playground.arguments import check_text, checked
+from playground.constraints.charsets import visible
 from playground.constraints.constraint import Constraint
 from playground.constraints.kinds import as_constraint
-from playground.diagnosis.causes import Evidence, concluded
+from playground.diagnosis.causes import concluded
+from playground.diagnosis.clues import Evidence
 from playground.diagnosis.explained_tokens import explained_tokens, servers_tokens
 from playground.diagnosis.faults import Faults, faults_in, in_thought
-from playground.diagnosis.reply import Reply, read_reply
+from playground.diagnosis.reply import ServerError, read_reply
 from playground.diagnosis.request import Request
+from playground.diagnosis.tool_calls import as_call, is_a_call
 from playground.errors import PlaygroundError
 from playground.models.loading import as_tokenizer
 from playground.results.explanation import Explanation, Problem
 from playground.results.trace import ConstraintRecord
+
+_MOST_CALLS = 20
 
 
 @checked
@@ -31,16 +36,27 @@ def explain(text: str | dict[str, Any], constraint: Any, tokenizer: Any = None) 
         raise PlaygroundError(f"text must be a string or JSON data: {error}.") from None
     check_text("The output", text)
     request = constraint if isinstance(constraint, Request) else None
-    if (compiled := request.constraint if request else as_constraint(constraint)) is None:
+    compiled = request.constraint if request else as_constraint(constraint)
+    try:
+        reply = read_reply(text, compiled.rules if compiled else ())
+    except ServerError as error:
+        suspects = (
+            [*(d.message for d in request.diagnostics if d.severity != "hint"), *request.doubts] if request else []
+        )
+        raise ServerError(" ".join([str(error), *["In the request:"] * bool(suspects), *suspects])) from None
+    if compiled is None:
         why = f" {request.diagnostics[0].message}" if request and request.diagnostics else ""
         raise PlaygroundError(f"Give the regex, schema or grammar that the output should have met.{why}")
-    return explained(Evidence(compiled, read_reply(text, compiled.rules), request), tokenizer)
+    return explained(Evidence(compiled, reply, request), tokenizer)
 
 
 def explained(evidence: Evidence, tokenizer: Any = None) -> Explanation:
-    constraint, reply = evidence.constraint, evidence.reply
+    reply, tools = evidence.reply, evidence.request and evidence.request.tools_schema
+    if reply.calls and isinstance(tools, Constraint):
+        evidence = replace(evidence, constraint=tools)
+    constraint = evidence.constraint
     check_text("The output", reply.text + reply.reasoning + "".join(map("".join, reply.calls.values())))
-    text, faults = _judged(reply, constraint)
+    text, faults = _judged(evidence)
     cause, remedy, alternatives, notes = concluded(faults, evidence)
     first = faults.problems[0] if faults.problems else Problem("")
     explanation = Explanation(
@@ -67,17 +83,30 @@ def explained(evidence: Evidence, tokenizer: Any = None) -> Explanation:
     return replace(explanation, tokens=tuple(tokens))
 
 
-def _judged(reply: Reply, constraint: Constraint) -> tuple[str, Faults]:
+def _judged(evidence: Evidence) -> tuple[str, Faults]:
     """The part of the reply that is its answer, and what is wrong with that. Of several calls, the first bad one."""
-    if reply.calls and not (reply.text.strip() and faults_in(reply.text, constraint).verdict == "valid"):
-        is_a_call = {"name", "arguments"} <= {name.rpartition(".")[2] for name in constraint.rules}
-        calls = reply.calls.values()
-        texts = [f'{{"name": {json.dumps(name)}, "arguments": {given}' if is_a_call else given for name, given in calls]
-        judged = [
-            (text, faults_in(text, constraint))
-            for text in (t + "}" * (is_a_call and reply.finish != "length") for t in texts[:20])
-        ]
+    reply, constraint, request = evidence.reply, evidence.constraint, evidence.request
+    if reply.calls:
+        judged = [_judged_call(name, given, evidence) for name, given in list(reply.calls.values())[:_MOST_CALLS]]
         return next((pair for pair in judged if pair[1].verdict != "valid"), judged[0])
     if reply.reasoning.strip() and not reply.text.strip():
         return reply.reasoning, in_thought(reply.reasoning, 0, constraint)
-    return reply.text, faults_in(reply.text, constraint)
+    faults = faults_in(reply.text, constraint)
+    if faults.verdict == "valid" and reply.is_whole and request and request.tools_schema is constraint:
+        problem = Problem("The call stands in the reply's content, and not among its tool calls", position=0)
+        faults = Faults("wrapped", "unparsed_tool_call", f"{problem.message}.", (problem,), reply.text)
+    return reply.text, faults
+
+
+def _judged_call(name: str, arguments: str, evidence: Evidence) -> tuple[str, Faults]:
+    constraint, is_cut = evidence.constraint, evidence.reply.finish == "length"
+    if evidence.request and evidence.request.tools and name not in evidence.request.tools:
+        problem = Problem(
+            f"The model calls `{visible(name[:80])}`, which is none of the request's tools", "name", "/name"
+        )
+        return arguments, Faults("invalid", "not_enforced", f"{problem.message}.", (problem,), arguments)
+    if not arguments.strip() and not is_cut:
+        problem = Problem(f"The call to `{visible(name[:80])}` has no arguments, not even `{{}}`", position=0)
+        return arguments, Faults("invalid", "unparsed_tool_call", f"{problem.message}.", (problem,), arguments)
+    text = as_call(name, arguments, not is_cut) if is_a_call(constraint) else arguments
+    return text, faults_in(text, constraint)

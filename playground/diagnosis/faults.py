@@ -8,13 +8,24 @@ from playground.constraints.charsets import visible
 from playground.constraints.constraint import Constraint, Violation
 from playground.constraints.guide import Reading
 from playground.constraints.isolation import WorkerLost
+from playground.diagnosis.tool_calls import is_a_call, respelled
 from playground.diagnosis.wrappings import Layer, call_layer, marked_layer, open_thought, thought_in, unmarked_layers
 from playground.errors import PlaygroundError
 from playground.results.explanation import Cause, Problem, Verdict
 from playground.results.loops import Loop, final_loop
 
+_THOUGHTS = ("unparsed_reasoning", "applied_too_early")
+# Of several wrappings round a valid answer, the last here gives the cause.
+_PRECEDENCE: tuple[Cause | None, ...] = (
+    None,
+    "stray_token",
+    "unparsed_reasoning",
+    "applied_too_early",
+    "not_enforced",
+    "unparsed_tool_call",
+)
 _MOST_LAYERS = 8
-_MOST_PLACED = 20  # finding a value's place takes a pass over the text
+_DEEPEST_INDENT, _SHORTEST_RUN = 48, 28
 _LOOP_TRIAL = 4_000  # characters for which a repetition must be able to go on
 
 
@@ -29,6 +40,7 @@ class Faults:
     answer: str
     start: int = 0
     in_thought: bool = False
+    wrappings: tuple[Cause | None, ...] = ()  # what each one points to, innermost first
 
 
 def faults_in(text: str, constraint: Constraint, layers_left: int = _MOST_LAYERS) -> Faults:
@@ -80,9 +92,9 @@ def _problems(
             f"The {f'value at {found.where}' if found.where else 'document'} {verb} `{found.keyword}`: {found.message}",
             found.keyword,
             found.where,
-            constraint.offset_of(found, text) if number < _MOST_PLACED else None,
+            constraint.offset_of(found, text),
         )
-        for number, found in enumerate(violations)
+        for found in violations
     )
 
 
@@ -102,15 +114,23 @@ def _unfinished(text: str, constraint: Constraint, reading: Reading) -> Faults:
         looped = (Problem(f"It is looping: {loop.describe()}", position=loop.start),) if loop else ()
         message = f"The output is cut off, and {_listed(broken)}. More tokens can't help."
         return Faults("invalid", "not_enforced", message, (*broken, *looped, cut), text)
-    if loop and (reading.inside or loop.phrase.isspace() or _could_go_on(loop, text, constraint)):
+    if loop and _is_runaway(loop, text, constraint, reading):
         return _looping(loop, text, ", until it was cut off")
     if not text.strip():
         return Faults("cut_off", "token_limit", "The output is empty.", (Problem("It is empty", position=0),), text)
     return Faults("cut_off", "token_limit", f"The output is cut off: it ends {where}.", (cut,), text)
 
 
-def _could_go_on(loop: Loop, text: str, constraint: Constraint) -> bool:
-    """Where the constraint would soon end a repetition, as it does the zeros of a short vector, that is no loop."""
+def _is_runaway(loop: Loop, text: str, constraint: Constraint, reading: Reading) -> bool:
+    """One line's indentation is not, nor a few like values, nor a run that the constraint would soon end."""
+    repeated = text[loop.start :]
+    if loop.phrase.isspace():
+        return repeated.count("\n") > 1 or len(repeated) > _DEEPEST_INDENT
+    is_short = constraint.writes_json and len("".join(repeated.split())) < _SHORTEST_RUN
+    return bool(reading.inside) or (not is_short and _can_go_on(loop, text, constraint))
+
+
+def _can_go_on(loop: Loop, text: str, constraint: Constraint) -> bool:
     longer = text + text[-len(loop.phrase) :] * (_LOOP_TRIAL // len(loop.phrase))
     return constraint.read_syntax(longer).accepted == len(longer) and not _violations_so_far(constraint, longer)
 
@@ -124,6 +144,10 @@ def _unwrapped(text: str, constraint: Constraint, reading: Reading, layers_left:
     def inside(layer: Layer) -> Faults:
         return faults_in(text[layer.start : layer.end], constraint, layers_left)
 
+    is_a_prefix = reading.accepted == len(text) and not reading.complete
+    if is_a_call(constraint) and not is_a_prefix and (call := respelled(text)) and not _violations(constraint, call):
+        problem = Problem("It is a valid call, left in the model's own notation", position=0)
+        return Faults("wrapped", "unparsed_tool_call", f"The output {problem.message[3:]}.", (problem,), call)
     if reading.accepted < len(text):
         if (start := open_thought(text)) is not None:
             return in_thought(text[start:], start, constraint)
@@ -134,13 +158,14 @@ def _unwrapped(text: str, constraint: Constraint, reading: Reading, layers_left:
                 problem = Problem("It is a tool call in the model's own XML", position=layer.position)
                 return Faults("wrapped", layer.cause, f"The output {problem.message[3:]}.", (problem,), text)
             return _wrapped(inside(layer), layer)
-    if constraint.writes_json and "arguments" not in constraint.rules and (layer := call_layer(text)):
+    may_be_a_call = constraint.writes_json and not {"arguments", "parameters"} & set(constraint.rules)
+    if may_be_a_call and (layer := call_layer(text)) and (not is_a_prefix or _violations_so_far(constraint, text)):
         return _wrapped(inside(layer), layer)
     if reading.accepted == len(text):
         return None
     for layer in unmarked_layers(text, constraint):
         # Any part of a text fails somehow, so a failure counts only in a fence or in what is plainly JSON.
-        if (found := inside(layer)).verdict in ("valid", "wrapped") or constraint.writes_json or "fence" in layer.what:
+        if (found := inside(layer)).verdict in ("valid", "wrapped") or constraint.writes_json or layer.is_fence:
             return _wrapped(found, layer)
     return None
 
@@ -167,31 +192,31 @@ def in_thought(thought: str, start: int, constraint: Constraint, when: str = "in
 
 def _wrapped(inner: Faults, layer: Layer) -> Faults:
     """Prose or a fence shows that no mask was applied, whatever else is wrong. A model's own markers don't."""
-    own = Problem(f"The answer comes with {layer.what}", position=layer.position)
     moved = [p if p.position is None else replace(p, position=p.position + layer.start) for p in inner.problems]
-    inner = replace(inner, problems=(*moved, own), start=inner.start + layer.start)
+    is_new = not (layer.cause == "unparsed_tool_call" and layer.cause in inner.wrappings)  # tags round a call's JSON
+    own = [Problem(f"The answer comes with {layer.what}", position=layer.position)] * is_new
+    found = replace(
+        inner, problems=(*moved, *own), start=inner.start + layer.start, wrappings=(*inner.wrappings, layer.cause)
+    )
+    is_unmasked = layer.cause == "not_enforced"
     if inner.verdict == "valid":
-        verb = {"unparsed_reasoning": "follows", "stray_token": "comes with"}.get(str(layer.cause), "is wrapped in")
-        return replace(inner, verdict="wrapped", cause=layer.cause, message=f"A valid answer {verb} {layer.what}.")
+        verb = (
+            "comes with" if layer.cause == "stray_token" else "follows" if layer.cause in _THOUGHTS else "is wrapped in"
+        )
+        return replace(found, verdict="wrapped", cause=layer.cause, message=f"A valid answer {verb} {layer.what}.")
     if inner.verdict == "wrapped":
-        outranks = layer.cause in ("unparsed_tool_call", "not_enforced") and inner.cause != "unparsed_tool_call"
-        is_same = any(own.message == problem.message for problem in moved)
-        message = inner.message + f" It also comes with {layer.what}." * (not is_same)
-        cause = layer.cause if outranks or inner.cause in (None, "stray_token") else inner.cause
-        return replace(inner, cause=cause, message=message, problems=inner.problems[: len(moved) + (not is_same)])
-    if layer.cause == "not_enforced" and inner.message.startswith("The output is JSON"):
-        first = inner.problems[0]
-        message = f"The JSON is wrapped in {layer.what}, and also breaks{first.message.partition(' breaks')[2]}."
-        return replace(inner, verdict="wrapped", message=message)
-    message = (
-        f"{'After' if layer.cause == 'unparsed_reasoning' else 'Apart from'} {layer.what}, {_lowered(inner.message)}"
-    )
-    is_unmasked = layer.cause == "not_enforced" or (
-        inner.verdict == "cut_off" and layer.cause != "unparsed_reasoning" and not layer.is_open
-    )
-    verdict: Verdict = (
-        "invalid"
-        if is_unmasked and inner.verdict == "cut_off" and not (layer.is_open and "fence" in layer.what)
-        else inner.verdict
-    )
-    return replace(inner, verdict=verdict, cause="not_enforced" if is_unmasked else inner.cause, message=message)
+        cause = max(inner.cause, layer.cause, key=list(_PRECEDENCE).index)
+        return replace(found, cause=cause, message=inner.message + f" It also comes with {layer.what}." * is_new)
+    if is_unmasked and all(problem.keyword for problem in inner.problems):
+        message = f"The JSON is wrapped in {layer.what}, and also breaks `{moved[0].keyword}`. {moved[0].message}."
+        return replace(found, verdict="wrapped", message=message)
+    if is_new:
+        found = replace(
+            found,
+            message=f"{'After' if layer.cause in _THOUGHTS else 'Apart from'} {layer.what}, {_lowered(inner.message)}",
+        )
+    # Where something closes the wrapping, the text was not cut off: the answer in it is short.
+    is_closed_early = inner.verdict == "cut_off" and layer.cause not in _THOUGHTS and not layer.is_open
+    if is_closed_early or (is_unmasked and inner.verdict == "cut_off" and not layer.is_fence):
+        return replace(found, verdict="invalid", cause="not_enforced")
+    return replace(found, cause="not_enforced") if is_unmasked else found

@@ -5,6 +5,7 @@ import json
 import re
 import warnings
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 from playground.constraints.requests.fields import looked_up
@@ -16,6 +17,22 @@ _FINISH = (
     "stop_reason",
 )
 _STOP_STRING = ("stop_reason", "matched_stop", "stopping_word", "stop_sequence", "meta_info.finish_reason.matched")
+_WRITTEN = (
+    "usage.completion_tokens",
+    "usage.output_tokens",
+    "eval_count",
+    "tokens_predicted",
+    "meta_info.completion_tokens",
+)
+_READ = (
+    "usage.prompt_tokens",
+    "usage.input_tokens",
+    "prompt_eval_count",
+    "tokens_evaluated",
+    "meta_info.prompt_tokens",
+)
+_HTTP_HEAD = re.compile(r"\AHTTP/[\d.]+ \d{3}.*?\n\r?\n", re.DOTALL)
+_NO_DATA = re.compile(r"\s*|data: \[DONE\]\s*|(?:event|id|retry)?:.*")
 
 
 @dataclass
@@ -28,30 +45,45 @@ class Reply:
     calls: dict[Any, list[str]] = field(default_factory=dict)  # each tool call's name and arguments
     stop_string: str | None = None
     logprobs: list[Any] = field(default_factory=list)
+    is_whole: bool = False
+    written_tokens: int | None = None
+    total_tokens: int | None = None
+
+
+class ServerError(PlaygroundError):
+    """What was pasted as a reply is the server's refusal."""
 
 
 def read_reply(text: str, own_keys: tuple[str, ...] = ()) -> Reply:
     """The shapes are OpenAI's three, Anthropic's, and Ollama's, llama-server's and SGLang's own, whole or streamed.
-    Any other text is the output itself, and so is one whose telling key is among the constraint's `own_keys`."""
-    chunks = _chunks(text)
-    if len(chunks) == 1 and (error := _error_in(chunks[0])) and not {"error", "message"} & set(own_keys):
-        raise PlaygroundError(f"This is the server's error, and not an output. It says: {error[:600]}")
-    if not any((key := _telling_key(chunk)) and key not in own_keys for chunk in chunks):
+    Any other text is the output itself, and so is an object that has only the constraint's `own_keys`."""
+    body = _HTTP_HEAD.sub("", text.strip().removeprefix("\ufeff")).strip()
+    chunks = [chunk for chunk in _chunks(body) if not chunk.keys() <= set(own_keys)]
+    error = next(filter(None, map(_error_in, chunks)), None)
+    if error or re.match(r"(?i)<!doctype html|<html|internal server error", body):
+        raise ServerError(
+            f"This is the server's error, and not an output. It says: {' '.join((error or body).split())[:600]}"
+        )
+    if not any(map(_is_a_reply, chunks)):
         return Reply(text)
-    reply = Reply()
+    reply = Reply(is_whole=True)
     for chunk in chunks:
-        _add(reply, next(iter(_dicts(chunk.get("choices"))), {}) if "choices" in chunk else chunk)
+        first = [choice for choice in _dicts(chunk.get("choices")) if not choice.get("index")]
+        _add(reply, next(iter(first), {}) if "choices" in chunk else chunk)
+        reply.written_tokens = _first_count(chunk, _WRITTEN) or reply.written_tokens
+        if prompt_tokens := _first_count(chunk, _READ):
+            reply.total_tokens = prompt_tokens + (reply.written_tokens or 0)
     return reply
 
 
 def _chunks(text: str) -> list[dict[str, Any]]:
-    text = text.strip().removeprefix("\ufeff")
-    lines = [line.removeprefix("data:") for line in text.splitlines() if line.strip() not in ("", "data: [DONE]")]
-    for parts in ([text], lines) if re.match(r"data:|\{", text) else ():
-        values = [_loaded(part) for part in parts[:100_000]]
-        if all(isinstance(value, dict) for value in values):
-            return values
-    return []
+    if not re.match(r"data:|event:|: |\[?\s*\{", text):
+        return []
+    if isinstance(whole := _loaded(text), dict | list):
+        return [whole] if isinstance(whole, dict) else _dicts(whole)[:1] * any(map(_is_a_reply, _dicts(whole)[:1]))
+    lines = [line.removeprefix("data:") for line in text.split("\n") if not _NO_DATA.fullmatch(line)]
+    values = list(takewhile(lambda value: isinstance(value, dict), map(_loaded, lines)))
+    return values if len(values) >= len(lines) - 1 else []  # the last line of a stream may be cut off
 
 
 def _loaded(text: str) -> Any:
@@ -67,17 +99,28 @@ def _loaded(text: str) -> Any:
 def _error_in(chunk: dict[str, Any]) -> str:
     if chunk.get("object") == "error":
         return str(chunk.get("message"))
-    error = chunk.get("error") if chunk.keys() <= {"error", "type", "request_id"} else None
-    return str(error.get("message", "")) if isinstance(error, dict) and error.keys() & {"code", "type"} else ""
+    error = (
+        chunk.get("error", chunk.get("detail")) if chunk.keys() <= {"error", "detail", "type", "request_id"} else None
+    )
+    return str(error.get("message", error) if isinstance(error, dict) else error or "")
 
 
-def _telling_key(chunk: dict[str, Any]) -> str | None:
+def _is_a_reply(chunk: dict[str, Any]) -> bool:
     if any(choice.keys() & {"message", "delta", "finish_reason"} for choice in _dicts(chunk.get("choices"))):
-        return "choices"
-    pairs = [("done", "message"), ("done", "response"), ("stop_type", "content"), ("tokens_predicted", "content")]
-    pairs += [("meta_info", "text"), ("stop_reason", "content"), ("finish_reason", "message")]
-    found = next((key for key, other in pairs if key in chunk and other in chunk), None)
-    return "output" if chunk.get("object") == "response" else found
+        return True
+    pairs = [
+        ("stop_type", "content"),
+        ("tokens_predicted", "content"),
+        ("meta_info", "text"),
+        ("stop_reason", "content"),
+    ]
+    is_ollamas = "done" in chunk and chunk.keys() & {"message", "response"} and chunk.keys() & {"model", "done_reason"}
+    has_pair = any({*pair} <= chunk.keys() for pair in [*pairs, ("finish_reason", "message")])
+    return bool(has_pair or is_ollamas or chunk.get("object") == "response")
+
+
+def _first_count(chunk: dict[str, Any], paths: tuple[str, ...]) -> int | None:
+    return next((count for path in paths if type(count := looked_up(chunk, path)[0]) is int), None)
 
 
 def _dicts(value: Any) -> list[dict[str, Any]]:
@@ -102,10 +145,15 @@ def _add(reply: Reply, part: dict[str, Any]) -> None:
     calls = _dicts(message.get("tool_calls")) + [b for b in blocks if b.get("type") in ("function_call", "tool_use")]
     for call in calls:
         function = call["function"] if isinstance(call.get("function"), dict) else call
-        arguments = function.get("arguments", function.get("input", ""))
+        arguments = function.get("arguments", function.get("input"))
+        arguments = "" if arguments is None else arguments
         known = reply.calls.setdefault(str(call.get("index", -len(reply.calls) - 1)), ["", ""])
         known[0] += _first_text(function, ("name",))
-        known[1] += arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False, default=str)
+        known[1] += (
+            arguments
+            if isinstance(arguments, str)
+            else json.dumps(arguments, ensure_ascii=False, default=str, skipkeys=True)
+        )
     finish = _first_text(part, _FINISH) or ("stop" if part.get("status") == "completed" else "")
     reply.finish = "length" if finish in _AT_THE_LIMIT else finish or reply.finish
     stop_string = _first_text(part, _STOP_STRING)

@@ -10,10 +10,10 @@ from playground.constraints.requests.curl import read_curl
 from playground.constraints.requests.fields import Found, constraints_in, is_request, looked_up
 from playground.constraints.requests.secrets import without_secrets
 from playground.constraints.requests.texts import constraint_in
-from playground.constraints.requests.unwrap import NoSchema, schema_of, unwrap
+from playground.constraints.requests.unwrap import NoSchema, name_of, schema_of, unwrap
 from playground.constraints.schema.kind import JsonSchema
 from playground.constraints.schema.pasted import read_pasted
-from playground.diagnosis.request_checks import Remark, cutting, ignored_fields
+from playground.diagnosis.request_checks import Remark, bad_messages, cutting, doubtful_patterns, ignored_fields
 from playground.errors import ConstraintError, Diagnostic, PlaygroundError, by_severity
 from playground.limits import current_limits
 
@@ -21,6 +21,7 @@ _TOKEN_LIMITS = (
     *("max_completion_tokens", "max_tokens", "max_output_tokens", "n_predict"),
     *("options.num_predict", "sampling_params.max_new_tokens"),
 )
+_THINKING = ("think", "reasoning_effort", "chat_template_kwargs.enable_thinking", "chat_template_kwargs.thinking")
 _STOPS = ("stop", "stop_sequences", "options.stop", "sampling_params.stop")
 
 
@@ -38,6 +39,14 @@ class Request:
     max_tokens: int | None = None
     stop: tuple[str, ...] = ()
     ignored: str = ""  # why a server would not apply the constraint at all, if the request shows a reason
+    doubts: tuple[str, ...] = ()  # what may keep it from applying it, depending on the server
+    tools: tuple[str, ...] = ()
+    tools_schema: Constraint | None = None
+    wants_thinking: bool = False
+
+    @classmethod
+    def holding(cls, constraint: Constraint) -> "Request":
+        return cls(constraint, None, constraint.quick_diagnostics, constraint.source)
 
 
 @checked
@@ -55,7 +64,9 @@ def read_request(request: str | dict[str, Any] | list[Any]) -> Request:
         return Request(constraint, None, by_severity(remark.placed(parsed) for remark in remarks), text, url or None)
     found = list(constraints_in(body))
     constraint, remarks = _compiled(found[0], body) if found else (None, [_NO_CONSTRAINT])
-    ignoring = list(ignored_fields(found, body, url or ""))
+    ignoring = [*ignored_fields(found, body, url or ""), *bad_messages(body)]
+    ignoring += doubtful_patterns(found[0], constraint) if constraint else []
+    tools = next((each for each in found if each.holds == "tools" and isinstance(each.value, list)), None)
     limit, limit_at = next(
         filter(lambda pair: type(pair[0]) is int and pair[0] > 0, _each(body, _TOKEN_LIMITS)), (None, "")
     )
@@ -71,7 +82,11 @@ def read_request(request: str | dict[str, Any] | list[Any]) -> Request:
         body["model"] if isinstance(body.get("model"), str) else None,
         limit,
         stops,
-        next((remark.message for remark in ignoring if remark.severity == "warning"), ""),
+        next((remark.message for remark in ignoring if remark.bearing == "sure"), ""),
+        tuple(remark.message for remark in ignoring if remark.bearing == "possible"),
+        tuple(filter(None, map(name_of, tools.value))) if tools else (),
+        None if tools is None else constraint if tools is found[0] else _compiled(tools, body)[0],
+        any(value not in (None, False, "none") for value, _ in _each(body, _THINKING)),
     )
 
 

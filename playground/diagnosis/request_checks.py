@@ -4,13 +4,14 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from playground.constraints.charsets import visible
 from playground.constraints.constraint import Constraint
-from playground.constraints.requests.fields import LLAMA, OLLAMA, SGLANG, VLLM, Found
+from playground.constraints.requests.fields import LLAMA, OLLAMA, SGLANG, VLLM, Found, looked_up
 from playground.constraints.requests.unwrap import ANY_OBJECT
 from playground.constraints.schema.reader import Parsed
+from playground.constraints.schema.subschemas import subschemas
 from playground.errors import Diagnostic, Severity
 
 _USUAL_PORTS = {"8000": VLLM, "30000": SGLANG, "8080": LLAMA, "11434": OLLAMA}
@@ -25,6 +26,7 @@ class Remark:
     severity: Severity
     message: str
     pointer: str
+    bearing: Literal["sure", "possible"] | None = None  # on whether the constraint is applied
 
     def placed(self, parsed: Parsed) -> Diagnostic:
         return Diagnostic(self.severity, self.message, parsed.span(self.pointer, at_key=True), self.pointer)
@@ -35,14 +37,22 @@ def ignored_fields(found: list[Found], request: dict[str, Any], url: str) -> Ite
         if reason := _why_ignored(each, request, url):
             # Clients that talk to several servers send the same thing in several fields.
             has_other = any(not _why_ignored(other, request, url) and other.holds == each.holds for other in found)
-            yield Remark("hint" if has_other else "warning", reason, each.pointer)
+            yield Remark("hint" if has_other else "warning", reason, each.pointer, None if has_other else "sure")
         elif each.readers:
             only = " and ".join(each.readers)
             yield Remark(
                 "hint",
                 f"Only {only} read{'s' * (len(each.readers) == 1)} `{each.field}`. Another server ignores it {_FREELY}",
                 each.pointer,
+                "possible",
             )
+        if each.pointer.startswith("/extra_body") and not url:
+            lifted = "`extra_body` is an argument of OpenAI's client, which lifts out what it holds."
+            yield Remark(
+                "hint", f"{lifted} If it was sent as a key of the JSON, it is ignored.", each.pointer, "possible"
+            )
+    if "/v1/" in url and (own := [key for key in ("options", "think") if key in request]):
+        yield Remark("warning", f"Only Ollama's own API reads `{own[0]}`. Under `/v1/` it is ignored.", f"/{own[0]}")
     holds = {each.holds: each for each in found}
     if "any_json" in holds and "schema" not in holds:
         yield Remark(
@@ -54,21 +64,21 @@ def ignored_fields(found: list[Found], request: dict[str, Any], url: str) -> Ite
         message = (
             "This request has both tools and a constraint on the answer. A server may then apply only one of them."
         )
-        yield Remark("warning", message, holds["tools"].pointer)
+        yield Remark("warning", f"{message} Try each alone.", holds["tools"].pointer, "sure")
     elif "tools" in holds and request.get("tool_choice") in (None, "auto", {"type": "auto"}):
         message = "`tool_choice` is left on auto, so the model may answer in words, and a call may not be constrained."
-        yield Remark("hint", message, holds["tools"].pointer)
+        yield Remark("hint", f"{message} `required` forces one.", holds["tools"].pointer, "sure")
 
 
 def _why_ignored(found: Found, request: dict[str, Any], url: str) -> str:
     field = found.field
     if field.startswith("guided_"):
         now = f"`structured_outputs.{field.removeprefix('guided_')}`"
-        return f"vLLM has dropped `{field}` for {now}. It ignores the old field {_FREELY}"
+        return f"vLLM has dropped `{field}` for {now}. A recent version ignores the old field {_FREELY}"
     if field.startswith("options."):
         return f"`{field}` is no option of Ollama's, so it is ignored {_FREELY} A schema goes in `format`, at the top."
-    if field == "response_format.json_schema" or (
-        field == "response_format.schema" and request.get("response_format", {}).get("type") != "json_object"
+    if field in ("schema", "response_format", "response_format.json_schema") or (
+        field == "response_format.schema" and looked_up(request, "response_format.type")[0] != "json_object"
     ):
         return "The schema belongs in `response_format.json_schema.schema`. From here a server may not read it."
     if found.pointer.startswith("/extra_body") and url:
@@ -83,6 +93,42 @@ def _why_ignored(found: Found, request: dict[str, Any], url: str) -> str:
     if found.readers and port and (server := _USUAL_PORTS.get(port[1])) and server not in found.readers:
         return f"Port {port[1]} is {server}'s usual one. If that is the server, it ignores `{field}` {_FREELY}"
     return ""
+
+
+def bad_messages(request: dict[str, Any]) -> Iterator[Remark]:
+    """Faults in the history, for which a server may refuse the whole request."""
+    messages = request.get("messages")
+    for number, message in enumerate(messages if isinstance(messages, list) else ()):
+        if looked_up(message, "content")[0] == []:
+            yield Remark(
+                "warning",
+                "This message's content is an empty list, which some servers refuse.",
+                f"/messages/{number}/content",
+            )
+        calls = looked_up(message, "tool_calls")[0]
+        for index, call in enumerate(calls if isinstance(calls, list) else ()):
+            arguments, at = looked_up(call, "function.arguments")
+            try:
+                json.loads(arguments if isinstance(arguments, str) else "{}")
+            except (ValueError, RecursionError):
+                problem = (
+                    "The arguments of this earlier call are not JSON. A server that parses them refuses the request."
+                )
+                yield Remark("warning", problem, f"/messages/{number}/tool_calls/{index}{at}")
+
+
+def doubtful_patterns(found: Found, constraint: Constraint) -> Iterator[Remark]:
+    """llama.cpp, which Ollama uses too, turns a schema into a grammar, and takes only some patterns."""
+    schema = json.loads(constraint.for_servers()[1]) if constraint.writes_json else {}
+    for pattern in (node["pattern"] for _, node in subschemas(schema) if isinstance(node.get("pattern"), str)):
+        is_anchored = pattern.startswith("^") and pattern.endswith("$")
+        if (escape := re.search(r"\\[^.\\()\[\]{}|+*?nrt]|\(\?[=!<]", pattern)) or not is_anchored:
+            fault = f"`{escape[0]}`" if escape else "no `^` and `$` round it"
+            message = (
+                f"The pattern `{visible(pattern[:60])}` has {fault}. llama-server and Ollama may refuse or drop that."
+            )
+            yield Remark("hint", message, found.pointer, "possible")
+            return
 
 
 def cutting(

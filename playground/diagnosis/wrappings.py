@@ -21,7 +21,8 @@ _CALL_START = re.compile(
     r"|functools(?=\[)|<｜tool▁calls?▁begin｜>(?:[\w.-]*<｜tool▁sep｜>[\w.-]*(?:\s*```json)?)?"
     r"|(?:<\|start\|>assistant)?(?:<\|channel\|>commentary)? ?to=functions\.[^\n]{0,120}?<\|message\|>)\s*)+"
 )
-_CALL_END = re.compile(r"\s*(?:</tool_call>|</function>|<\|call\|>|<\|eom_id\|>|(?:```)?<｜tool▁call▁end｜>)")
+_CALL_END = re.compile(r"</?tool_call>|</function>|<\|call\|>|<\|eom_id\|>|(?:```)?<｜tool▁call▁end｜>")
+_CHANNEL_END = re.compile(r"<\|end\|>\s*+(?=[{\[])")  # gpt-oss's reasoning ends, and no final channel is opened
 _SPECIAL = re.compile(r"<\|[\w/]+\|>|<｜[\w▁]+｜>|</?s>|<(?:end_of_turn|start_of_turn|eos|bos|pad)>|<turn\|>|\[e~\[")
 _FENCE = re.compile(r"```[\w-]*+[ \t]*+\r?+\n?+(.*?)(\r?\n?```|\Z)", re.DOTALL)
 _STRING = r'"(?:\\.|[^"\\\n])*+'
@@ -42,12 +43,13 @@ class Layer:
     cause: Cause | None
     position: int = 0
     is_open: bool = False  # nothing closes it, so the text may have been cut off
+    is_fence: bool = False
 
 
 def open_thought(text: str) -> int | None:
     """Where the reasoning starts, if it never ends."""
     start = _THOUGHT_START.match(text)
-    return start.end() if start and not _marker(_THOUGHT_END, text) else None
+    return start.end() if start and not (_marker(_THOUGHT_END, text) or _marker(_CHANNEL_END, text)) else None
 
 
 def thought_in(text: str, layer: Layer) -> str:
@@ -59,6 +61,8 @@ def marked_layer(text: str) -> Layer | None:
     """The outermost wrapping that a model's own markers show."""
     if found := _marker(_THOUGHT_END, text):
         return Layer(found.end(), len(text), "the model's reasoning", "unparsed_reasoning")
+    if found := _marker(_CHANNEL_END, text):
+        return Layer(found.end(), len(text), "reasoning, with no header for the final channel", "applied_too_early")
     if found := _marker(_CALL_START, text):
         closed = _marker(_CALL_END, text[found.end() :])
         end = found.end() + closed.start() if closed else len(text)
@@ -86,7 +90,7 @@ def unmarked_layers(text: str, constraint: Constraint) -> Iterator[Layer]:
     """Parts that might be the answer itself."""
     if fence := _marker(_FENCE, text):
         what = "a code fence" if fence[2] else "a code fence that is never closed"
-        yield Layer(*fence.span(1), what, "not_enforced", fence.start(), is_open=not fence[2])
+        yield Layer(*fence.span(1), what, "not_enforced", fence.start(), is_open=not fence[2], is_fence=True)
     if text != text.strip() and not constraint.writes_json:
         yield Layer(len(text) - len(text.lstrip()), len(text.rstrip()), "white space", None)
     for start, end in constraint.spans_in(text):

@@ -100,8 +100,7 @@ def add_api(service: Service) -> None:
         service.policy.check("characters of request", len(str(request)), "public_pasted_chars")
         if request is not None:
             return read_request(request)
-        constraint = cast(Constraint, _constraint(regex, schema, grammar))
-        return Request(constraint, None, constraint.quick_diagnostics)
+        return Request.holding(cast(Constraint, _constraint(regex, schema, grammar)))
 
     def debug(
         request: str | Json | None = None,
@@ -127,12 +126,18 @@ def add_api(service: Service) -> None:
         schema: str | Json | None = None,
         grammar: str | None = None,
         model: str | None = None,
-        max_tokens: int = 256,
+        max_tokens: int | None = None,
     ) -> Json:
         """Send a prompt and a constraint to a server, and explain its answer. It is off in public mode."""
         found, explanation = read(request, regex, schema, grammar), None
         if found.constraint:
-            explanation = service.ask(url, prompt or found.prompt, found.constraint, model or found.model, max_tokens)
+            explanation = service.ask(
+                url,
+                prompt or found.prompt,
+                found.constraint,
+                model or found.model,
+                max_tokens or found.max_tokens or DEFAULT_MAX_TOKENS,
+            )
         return debug_data(found.diagnostics, explanation, {})
 
     gr.api(_answering(generate), api_name="generate", **MODEL_QUEUE)

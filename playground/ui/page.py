@@ -15,7 +15,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from playground.constraints.isolation import warm_up
-from playground.constraints.requests.secrets import LOOKS_LIKE_A_REQUEST, SECRETS
+from playground.constraints.requests.secrets import PATTERNS
 from playground.errors import PlaygroundError
 from playground.limits import current_limits
 from playground.models.passes import PASSES
@@ -37,7 +37,7 @@ from playground.views.text import for_script
 TITLE = "Decoding Playground"
 _HOUR = 3600
 _TABS: dict[str, type[Tab]] = {"Generate": GenerateTab, "Choices": ChoicesTab, "Debug": DebugTab, "Batch": BatchTab}
-_SCRIPTS = ("store", "form", "notices", "results", "tab", "page")
+_SCRIPTS = ("store", "secrets", "form", "notices", "results", "tab", "page")
 
 
 def build_page(service: Service) -> tuple[gr.Blocks, str]:
@@ -60,7 +60,7 @@ def build_page(service: Service) -> tuple[gr.Blocks, str]:
         add_api(service)
     hidden = "".join(form.css for form in forms).rstrip(",") + " { display: none; }"
     specs = for_script({form.tab: form.specs for form in forms})
-    secrets = for_script({"when": LOOKS_LIKE_A_REQUEST, "patterns": SECRETS})
+    secrets = for_script(PATTERNS)
     script = "\n".join(
         [f"const SPECS = {specs}, SECRETS = {secrets};", *(asset(f"assets/{name}.js") for name in _SCRIPTS)]
     )

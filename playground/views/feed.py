@@ -184,13 +184,23 @@ def trace_messages(trace: Trace, **extra: Any) -> list[Message]:
 def explanation_messages(explanation: Explanation, **extra: Any) -> list[Message]:
     is_json = kind_of(explanation.constraint.spec).writes_json
     feed, offset, blamed = Feed([explanation.constraint], skips=" \t\r\n" * is_json), 0, None
-    messages, has_left = list(feed.start(explains=True, origin=origin(None, feed.constraints), **extra)), False
+    messages, has_left = (
+        list(
+            feed.start(
+                explains=True,
+                isServers=any(t.prob is not None for t in explanation.tokens),
+                origin=origin(None, feed.constraints),
+                **extra,
+            )
+        ),
+        False,
+    )
     for index, token in enumerate(explanation.tokens):
         kind = (
             "blocked"
             if token.reason
             else "unchecked"
-            if has_left or (token.allowed, token.prob) == (None, None)
+            if has_left or (token.allowed is None and not (token.prob is not None and token.text))
             else "pasted"
         )
         has_left = has_left or bool(token.reason)

@@ -43,6 +43,8 @@ def test_hard_cases(case):
         ),
         (CALL.replace("arguments", "parameters"), "wrapped", "unparsed_tool_call"),
         (f"<tool_call>{CALL.replace('2', '20')}</tool_call>", "invalid", "not_enforced"),
+        (f"<|channel|>analysis<|message|>Hm.<|end|>{GOOD}", "wrapped", "applied_too_early"),
+        ("<tool_call>" + CUT + '"' + "\n" * 30_000, "looping", "loop"),
         (f"{GOOD}</s>", "wrapped", "stray_token"),
         ('{"city": "</think><tool_call><|im_end|>```", "days": 2}', "valid", None),
         ('{"city": "</think><|im_end|>", "days": 2,}', "invalid", "not_enforced"),
@@ -90,6 +92,7 @@ def stream(text, finish):
         lambda text, ends: completion(text, "stop" if ends else "length"),
         lambda text, ends: repr(completion(text, "stop" if ends else "length")),
         lambda text, ends: stream(text, "stop" if ends else "length"),
+        lambda text, ends: "HTTP/1.1 200 OK\r\nA: b\r\n\r\n: ping\n\n" + stream(text, "stop" if ends else "length"),
         lambda text, ends: {"choices": [{"text": text, "finish_reason": "stop" if ends else "length"}]},
         lambda text, ends: {"message": {"content": text}, "done": True, "done_reason": "stop" if ends else "length"},
         lambda text, ends: {"content": text, "stop": True, "stop_type": "eos" if ends else "limit"},
@@ -103,7 +106,7 @@ def stream(text, finish):
 def test_the_finish_reason_of_a_whole_reply_is_evidence(reply):
     assert [judged(reply(GOOD, True)), judged(reply(CUT, False))] == [("valid", None), ("cut_off", "token_limit")]
     found = pg.explain(reply(CUT, True), TRIP)
-    assert (found.text, found.cause, len(found.alternatives)) == (CUT, None, 2)
+    assert (found.text, found.cause, len(found.alternatives)) == (CUT, None, 3)
 
 
 def test_the_other_parts_of_a_reply_are_read():
@@ -116,7 +119,9 @@ def test_the_other_parts_of_a_reply_are_read():
 
 
 def test_an_answer_that_looks_like_a_reply_is_an_answer():
-    assert judged('{"done": true, "response": "x"}', {"properties": {"done": {"type": "boolean"}}}) == ("valid", None)
+    schema = {"properties": {"done": {"type": "boolean"}, "error": {"type": "string"}}}
+    assert [judged(text, schema)[0] for text in ('{"done": true, "response": "x"}', '{"error": "x"}')] == ["valid"] * 2
+    assert judged({"model": "m", "done": True, "response": "Words."}, schema) == ("invalid", "not_enforced")
 
 
 def test_the_request_is_evidence_too():
@@ -128,3 +133,64 @@ def test_the_request_is_evidence_too():
 def test_the_engines_that_would_admit_this_very_text_are_named():
     assert "Outlines, as shipped, admits" in pg.explain(GOOD.replace("2", "20"), TRIP).remedy
     assert "as shipped" not in pg.explain(GOOD.replace("2", "true"), TRIP).remedy
+
+
+@pytest.mark.parametrize("schema", [{"type": "object"}, {"required": ["name", "parameters", "why"]}])
+def test_every_start_of_a_valid_document_that_looks_like_a_call_is_only_cut_off(schema):
+    text = json.dumps({"name": "f", "parameters": {"x": [[[[[[0, 0]]]]]]}, "why": [0] * 9}, indent=4)
+    assert {judged(text[:end], schema)[0] for end in range(1, len(text), 7)} == {"cut_off"}
+
+
+def tools(*names):
+    listed = [{"type": "function", "function": {"name": name, "parameters": TRIP}} for name in names]
+    return pg.read_request({"model": "m", "prompt": "a", "tools": listed, "tool_choice": "required"})
+
+
+def calling(name, arguments):
+    return completion(None, "tool_calls", tool_calls=[{"function": {"name": name, "arguments": arguments}}])
+
+
+@pytest.mark.parametrize("names", [["plan"], ["plan", "other"]])
+@pytest.mark.parametrize(
+    ("reply", "cause", "words"),
+    [
+        (calling("plan", GOOD), None, "is valid"),
+        (calling("nope", GOOD), "not_enforced", "none of the request's tools"),
+        (calling("plan", ""), "unparsed_tool_call", "read them as `{}`"),
+        (completion(CALL), "unparsed_tool_call", "in the content"),
+        (f"[TOOL_CALLS]plan[ARGS]{GOOD}", "unparsed_tool_call", "in the content"),
+        (CALL.replace("arguments", "parameters"), "unparsed_tool_call", "in the content"),
+        (f"<tool_call>{CALL}<tool_call>{CALL}</tool_call>", "unparsed_tool_call", "2 of `<tool_call>` and 1 of"),
+    ],
+)
+def test_tool_calls(names, reply, cause, words):
+    found = pg.explain(reply, tools(*names))
+    assert (found.cause, words in str(found)) == (cause, True)
+
+
+def used(reply, prompt, written):
+    return reply | {"usage": {"prompt_tokens": prompt, "completion_tokens": written}}
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause", "words"),
+    [
+        (used(completion(CUT), 5, 100), "token_limit", "whatever the finish reason says"),
+        (used(completion(CUT, "length"), 4_090, 6), "token_limit", "the context that is full"),
+        (used(completion(""), 5, 24), None, "wrote 24 tokens and shows none"),
+        (completion("We need to work out", "length"), None, "may be reasoning"),
+        (completion("Oslo is nice."), "not_enforced", "no sure fault"),
+        (completion('{"{"city": "Oslo", "days": 2}'), "not_enforced", "starts twice"),
+        (completion(GOOD), None, "Thinking was asked for"),
+    ],
+)
+def test_counts_and_settings_are_evidence(reply, cause, words):
+    found = pg.explain(reply, pg.read_request({"prompt": "a", "format": TRIP, "max_tokens": 100, "think": True}))
+    assert (found.cause, words in str(found)) == (cause, True)
+
+
+@pytest.mark.parametrize("error", [{"error": "no"}, {"detail": "no"}, "<html>no</html>"])
+def test_a_servers_error_is_set_beside_what_is_amiss_in_the_request(error):
+    history = [{"role": "assistant", "content": "", "tool_calls": [{"function": {"arguments": "{a"}}]}]
+    with pytest.raises(pg.PlaygroundError, match=r"server's error.*no.*earlier call are not JSON"):
+        pg.explain(error, pg.read_request({"messages": history, "format": TRIP}))

@@ -144,6 +144,8 @@ def test_what_cannot_be_read_is_named_and_placed():
     [
         f"curl x -H 'Authorization: Bearer {KEY}' -d {shlex.quote(BODY)}",
         f'curl "http://me:{KEY}@x/?key={KEY}" --header "x-api-key:{KEY}" -u me:{KEY} -d {shlex.quote(BODY)}',
+        f'KEY={KEY} curl x -sH "Authorization: Bearer "{KEY}"" -d {shlex.quote(BODY)} -ume:{KEY} -b s={KEY}',
+        STANDARD | {"extra_headers": {"X-Auth-Token": KEY}},
         STANDARD | {"api_key": KEY, "extra_headers": {"Authorization": f"Bearer {KEY}"}},
     ],
 )
@@ -152,3 +154,12 @@ def test_a_pasted_key_reaches_no_file_and_no_code(pasted, tmp_path):
     trace.save(tmp_path / "run.json")
     kept = (tmp_path / "run.json").read_text("utf-8") + trace_python(trace) + repr(pg.read_request(pasted))
     assert (trace.valid, KEY in kept) == (True, False)
+
+
+def test_blanking_keys_changes_no_schema_and_no_prompt():
+    listed = {"headers": {"const": {"Authorization": "Bearer"}}, "input": {"enum": ["git push -u origin", "curl -u a"]}}
+    schema = {"properties": listed | {"prompt": {"type": "string", "pattern": "^https://[^@]+$"}}}
+    body = {"prompt": 'export TOKEN="abc"', "format": schema}
+    for request in map(pg.read_request, (body, f"curl x -d {shlex.quote(json.dumps(body))}")):
+        assert (request.prompt, request.constraint.schema) == (body["prompt"], schema)
+    assert pg.JsonSchema(schema).schema == pg.JsonSchema({"response_format": schema}).schema == schema

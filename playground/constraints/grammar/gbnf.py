@@ -35,6 +35,7 @@ _UNSUPPORTED = {
 class GbnfReader(Reader):
     start, defines, counted = "root", " ::=", "{{{},{}}}"
     filler = re.compile(r"(?:\s+|#[^\n]*)*+")
+    unsupported = _UNSUPPORTED
     heading = _DEFINITION
 
     def __init__(self, text: str, limits: Limits) -> None:
@@ -43,19 +44,14 @@ class GbnfReader(Reader):
 
     def statement(self) -> None:
         if not (found := self.take(_DEFINITION)):
-            self._refuse_unsupported()
+            self.refuse_unsupported()
             raise self.not_a_rule()
         if self.peek() == "|" and "\n" in self.text[found.end() : self.position]:
             self.leading_bars.append((self.position, self.position + 1))
         self.rule(found[1], found.span(1))
 
-    def _refuse_unsupported(self) -> None:
-        for token, (construct, advice) in _UNSUPPORTED.items():
-            if found := self.take(token):
-                raise self.refused(construct, found, advice)
-
     def item(self) -> Expression:
-        self._refuse_unsupported()
+        self.refuse_unsupported()
         if (mark := self.peek()) == "(":
             return self.group(")")
         if found := self.take(_NAME):

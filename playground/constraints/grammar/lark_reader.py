@@ -41,6 +41,7 @@ _OUTLINES_COMMON = '\nUNESCAPED_STRING: /"[^"]*"/'
 class LarkReader(Reader):
     start, defines, counted = "start", ":", "~{}..{}"
     filler = re.compile(r"(?:\s+|(?://|#)[^\n]*|\\[ \t\r]*\n)*+")
+    unsupported = _UNSUPPORTED
     heading = re.compile(f"{_DEFINITION.pattern}(?!:)|{_DIRECTIVE.pattern}")
 
     def __init__(self, text: str, limits: Limits) -> None:
@@ -51,7 +52,7 @@ class LarkReader(Reader):
         if found := self.take(_DIRECTIVE):
             return self._directive(found)
         if not self.is_at_heading() or not (found := self.take(_DEFINITION)):
-            self._refuse_unsupported()
+            self.refuse_unsupported()
             raise self.not_a_rule()
         if found[2]:
             self.define(found[1], found.span(1))
@@ -83,13 +84,8 @@ class LarkReader(Reader):
             listed = ", ".join(name for name in common.bodies if name[0] != "_")
             raise Mistake(f"`common` has no `{missing[0]}`. It has {listed}.", found.span())
 
-    def _refuse_unsupported(self) -> None:
-        for token, (construct, advice) in _UNSUPPORTED.items():
-            if found := self.take(token):
-                raise self.refused(construct, found, advice)
-
     def item(self) -> Expression:
-        self._refuse_unsupported()
+        self.refuse_unsupported()
         if self.take(_ALIAS):
             return sequence()
         if found := self.take(_BARE_CLASS):

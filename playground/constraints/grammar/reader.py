@@ -31,6 +31,7 @@ class Reader(ABC):
     defines: ClassVar[str]  # what stands between a rule's name and its body
     counted: ClassVar[str]  # how to write "from {} to {} times"
     filler: ClassVar[re.Pattern[str]]
+    unsupported: ClassVar[dict[re.Pattern[str], tuple[str, str]]]  # each construct's name, and some advice
     heading: ClassVar[re.Pattern[str]]  # what starts a statement, and so ends the one before
 
     def __init__(self, text: str, limits: Limits) -> None:
@@ -164,6 +165,11 @@ class Reader(ABC):
         line = self.text[self.position :].partition("\n")[0].rstrip()
         message = f'A rule should start here, as in `{self.start}{self.defines} "yes" | "no"`.'
         return Mistake(message, (self.position, self.position + len(line)))
+
+    def refuse_unsupported(self) -> None:
+        for token, (construct, advice) in self.unsupported.items():
+            if found := self.take(token):
+                raise self.refused(construct, found, advice)
 
     def refused(self, construct: str, found: re.Match[str], advice: str = "") -> Mistake:
         return Mistake(

@@ -17,6 +17,7 @@ _PLACES: list[tuple[str, Holds, tuple[str, ...] | None]] = [
     ("response_format.json_schema.schema", "schema", None),
     ("response_format.schema", "schema", (LLAMA,)),
     ("response_format.json_schema", "schema", ()),
+    ("response_format", "schema", ()),
     ("text.format.schema", "schema", None),
     ("output_format.schema", "schema", None),
     ("output_config.format.schema", "schema", None),
@@ -34,9 +35,11 @@ _PLACES: list[tuple[str, Holds, tuple[str, ...] | None]] = [
     ("format", "schema", (OLLAMA,)),
     ("options.format", "schema", ()),
     ("options.grammar", "grammar", ()),
+    ("schema", "schema", ()),
     ("tools", "tools", None),
     ("functions", "tools", None),
 ]
+_SETTINGS = {"max_tokens", "n_predict", "sampling_params", "temperature", "stream"}
 _MODES: dict[str, Holds] = {"json_object": "any_json", "structural_tag": "structural_tag"}
 
 
@@ -52,8 +55,8 @@ class Found:
 
 
 def looked_up(request: Any, path: str) -> tuple[Any, str]:
-    """A value and its pointer. What stands in `extra_body` counts too, since OpenAI's client lifts it out."""
-    for keys in (path.split("."), ["extra_body", *path.split(".")]):
+    """A value and its pointer. It may stand in `extra_body`, as for OpenAI's client, or in a batch's `body`."""
+    for keys in (path.split("."), ["extra_body", *path.split(".")], ["body", *path.split(".")]):
         value = request
         for key in keys:
             value = value.get(key) if isinstance(value, dict) else None
@@ -66,11 +69,16 @@ def is_request(value: Any) -> bool:
     """A schema has its properties under `properties`, so one that lists `model` or `messages` is no request."""
     if not isinstance(value, dict) or (KEYWORDS - {"format"}) & value.keys():
         return False
-    has_model, has_text = isinstance(value.get("model"), str), any(key in value for key in ("prompt", "input", "text"))
+    has_model, has_text = (
+        isinstance(value.get("model"), str) or bool(_SETTINGS & value.keys()),
+        any(key in value for key in ("prompt", "input", "text")),
+    )
     messages = value.get("messages")
     has_messages = isinstance(messages, list) and any(isinstance(m, dict) and "role" in m for m in messages)
     # Alone, `regex` or `format` is more likely a slip in a schema.
-    is_telling = [found for found in constraints_in(value) if found.field not in ("regex", "format", "grammar")]
+    is_telling = [
+        found for found in constraints_in(value) if found.field not in ("regex", "format", "grammar", "schema")
+    ]
     has_field = bool(is_telling) or isinstance(value.get("format"), dict) or (has_text and any(constraints_in(value)))
     return has_messages or (has_model and has_text) or has_field
 
@@ -80,6 +88,8 @@ def constraints_in(request: dict[str, Any]) -> Iterator[Found]:
     for path, holds, readers in _PLACES:
         value, pointer = looked_up(request, path)
         if value is None or value is False or value in ("", []):
+            continue
+        if path == "response_format" and not (isinstance(value, dict) and (KEYWORDS - {"type"}) & value.keys()):
             continue
         if isinstance(value, dict) and path.endswith("json_schema") and not KEYWORDS & value.keys():
             if path.startswith("response_format"):

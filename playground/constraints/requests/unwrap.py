@@ -10,7 +10,7 @@ from playground.constraints.schema.subschemas import pointer_to, subschemas
 
 ANY_OBJECT = "JSON mode enforces no schema: any object will do, whatever keys the prompt asks for."
 _ARGUMENTS = ("parameters", "input_schema", "inputSchema")
-_WRAPPERS = ("json_schema", "function", "schema", *_ARGUMENTS)
+_WRAPPERS = ("response_format", "json_schema", "function", "schema", *_ARGUMENTS)
 _NO_ARGUMENTS = {"type": "object", "properties": {}, "additionalProperties": False}
 
 
@@ -55,7 +55,7 @@ def schema_of(found: Found, request: dict[str, Any]) -> Unwrapped:
         return Unwrapped(found.value, {"": found.pointer}, f"The schema was taken from the request's `{found.field}`.")
     if not isinstance(found.value, list) or not any(map(_is_tool, found.value)):
         raise NoSchema(None)
-    chosen = next(filter(None, (_name_of(request.get(key)) for key in ("tool_choice", "function_call"))), None)
+    chosen = next(filter(None, (name_of(request.get(key)) for key in ("tool_choice", "function_call"))), None)
     return _call_of(found.value, found.pointer, chosen)
 
 
@@ -68,33 +68,33 @@ def _inside(value: Any, pointer: str) -> tuple[Any, str]:
     return value, pointer
 
 
-def _name_of(tool: Any) -> str | None:
+def name_of(tool: Any) -> str | None:
     name = looked_up(tool, "function.name")[0] or looked_up(tool, "name")[0]
     return name if isinstance(name, str) else None
 
 
 def _is_tool(value: Any) -> bool:
     return bool(
-        _inside(value, "")[1] or (_name_of(value) and (value.get("type") == "function" or "description" in value))
+        _inside(value, "")[1] or (name_of(value) and (value.get("type") == "function" or "description" in value))
     )
 
 
 def _call_of(tools: list[Any], pointer: str, chosen: str | None = None) -> Unwrapped:
     """One tool is the schema of its arguments. Several are the schema of a call to one of them."""
     numbered = [(number, tool) for number, tool in enumerate(tools) if _is_tool(tool)]
-    numbered = [pair for pair in numbered if _name_of(pair[1]) == chosen] or numbered
+    numbered = [pair for pair in numbered if name_of(pair[1]) == chosen] or numbered
     branches, origins = list[Any](), {"": pointer}
     for number, tool in numbered:
         arguments, at = _inside(tool, pointer_to(pointer, number))
         arguments = copy.deepcopy(arguments if at.endswith((*_ARGUMENTS, "schema")) else _NO_ARGUMENTS)
         if len(numbered) == 1:
-            return Unwrapped(arguments, {"": at}, f"The schema is that of the arguments of `{_name_of(tool)}`.")
+            return Unwrapped(arguments, {"": at}, f"The schema is that of the arguments of `{name_of(tool)}`.")
         origins[place := f"/anyOf/{len(branches)}/properties/arguments"] = at
         arguments.pop("$schema", None)
         for _, node in subschemas(arguments):
             if isinstance(node.get("$ref"), str) and (node["$ref"] == "#" or node["$ref"].startswith("#/")):
                 node["$ref"] = "#" + place + node["$ref"][1:]
-        call = {"properties": {"name": {"const": _name_of(tool)}, "arguments": arguments}}
+        call = {"properties": {"name": {"const": name_of(tool)}, "arguments": arguments}}
         branches.append({"type": "object", **call, "required": ["name", "arguments"], "additionalProperties": False})
     said = f'These are {len(branches)} tools, so the schema is that of a call to one: `{{"name": …, "arguments": …}}`.'
     return Unwrapped({"anyOf": branches}, origins, said)

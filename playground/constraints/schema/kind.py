@@ -98,7 +98,7 @@ class JsonSchema(Constraint):
         return self._isolated(self._document.violations_so_far, text)
 
     def offset_of(self, violation: Violation, text: str) -> int | None:
-        return layout.offset_of(text, violation.where)
+        return layout.value_offsets(text).get(violation.where)
 
     def read_syntax(self, text: str) -> Reading:
         return layout.read_any_layout(text, JsonSchema(True).read)

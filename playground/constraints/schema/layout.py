@@ -4,12 +4,14 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 
 from playground.constraints.guide import Reading
 from playground.constraints.schema.position import JsonPosition
 from playground.errors import Span
 
 _STRING_OR_SPACE = re.compile(r'("(?:\\.|[^"\\])*+(?:"|\\?\Z))|[ \t\r\n]+', re.DOTALL)
+_TOKEN = re.compile(r'"(?:\\.|[^"\\])*+"?|[\w.+-]++|\S', re.DOTALL)
 _OPENING = re.compile(r"[{\[]")
 _MOST_GUESSES = 8
 
@@ -51,13 +53,16 @@ def _outside_white_space(text: str) -> list[int]:
     return [offset for offset in range(len(text)) if offset not in dropped]
 
 
-def offset_of(text: str, pointer: str) -> int | None:
-    position, data = JsonPosition(), text.encode()
-    for offset, byte in enumerate(data):
-        if position.starts_value(byte) and position.pointer == pointer:
-            return len(data[:offset].decode())
-        position = position.after(data[offset : offset + 1])
-    return None
+@lru_cache(maxsize=1)
+def value_offsets(text: str) -> dict[str, int]:
+    """Where each value starts, by its pointer."""
+    position, offsets = JsonPosition(), dict[str, int]()
+    for found in _TOKEN.finditer(text):
+        if position.starts_value(found[0].encode()[0]):
+            offsets.setdefault(position.pointer, found.start())
+        is_a_string_value = position.mode == "value" and found[0][0] == '"'
+        position = position.after(b'""' if is_a_string_value else found[0].encode())
+    return offsets
 
 
 def outermost_values(prose: str) -> Iterator[Span]:

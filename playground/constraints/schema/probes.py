@@ -62,12 +62,10 @@ class SchemaSubject(Subject):
     def probes(self) -> Iterator[str]:
         yield from map(_compact, self._bases)
         changed = [self._changed(base, path, value) for base in self._bases for path, value in _parts(base)]
-        texts = (text for texts in zip_longest(*changed) for text in texts if text)
-        yield from (
-            text
-            for text in texts
-            if not (_RARE_ESCAPE.search(text) or ("pattern" in self._keywords and _DIALECT.search(text)))
-        )
+        yield from (text for texts in zip_longest(*changed) for text in texts if text and not _RARE_ESCAPE.search(text))
+
+    def is_in_doubt(self, text: str) -> bool:
+        return "pattern" in self._keywords and any(found not in self.text for found in _DIALECT.findall(text))
 
     def _changed(self, base: Any, path: tuple[Any, ...], value: Any) -> Iterator[str]:
         return (_compact(_replaced(base, path, other)) for other in self._others(value))

@@ -43,6 +43,10 @@ class Subject(ABC):
         """The ways to write a text that differ only by an engine's policy. It is lost only if they all are."""
         return [text]
 
+    def is_in_doubt(self, text: str) -> bool:
+        """Whether the independent check may itself depart from the standard on this text."""
+        return False
+
     def shortened(self, text: str, still_differs: Accepts) -> str:
         return text
 
@@ -69,7 +73,9 @@ def differences(engine: str, subject: Subject) -> tuple[list[str], dict[str, str
     stock, ours = compiled(engine, subject.syntax, subject.text), subject.ours.acceptor()
 
     def is_lost(text: str) -> bool:
-        return ours(text) and not any(accepts(stock, spelling) for spelling in subject.spellings(text))
+        return (
+            ours(text) and not subject.is_in_doubt(text) and not any(accepts(stock, s) for s in subject.spellings(text))
+        )
 
     def leaking(text: str) -> str | None:
         return (
@@ -85,7 +91,7 @@ def differences(engine: str, subject: Subject) -> tuple[list[str], dict[str, str
     suspects = [*map(leaking, probes), *(t for t in _walks(stock) if not ours(t))]
     by_fault: dict[str, list[str]] = {}
     for text in sorted({text for text in suspects if text is not None}, key=_plainness):
-        if (fault := subject.fault(text)) is not None:
+        if not subject.is_in_doubt(text) and (fault := subject.fault(text)) is not None:
             by_fault.setdefault(fault, []).append(text)
             if len(by_fault.get("", ())) >= _MOST_SHOWN and len(by_fault) == 1:
                 break

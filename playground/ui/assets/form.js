@@ -11,12 +11,7 @@ function without(values, names) {
   return Object.fromEntries(Object.entries(values).filter(([name]) => !names.includes(name)));
 }
 
-// A key in a pasted request goes no further than its field: not to the store, a link or the server.
-function withoutSecrets(value) {
-  if (typeof value !== "string" || !new RegExp(SECRETS.when, "i").test(value)) return value;
-  const blank = (_, kept, secret) => kept + "*".repeat(secret.length);
-  return SECRETS.patterns.reduce((text, pattern) => text.replace(new RegExp(pattern, "gi"), blank), value);
-}
+const MAY_HOLD_KEYS = ["request", "schema", "url"];
 
 class FormState {
   constructor(tab, specs) {
@@ -37,7 +32,8 @@ class FormState {
   }
 
   set(given, isTyped) {
-    const changes = Object.fromEntries(Object.entries(given).map(([name, value]) => [name, withoutSecrets(value)]));
+    const changes = { ...given };
+    for (const name of MAY_HOLD_KEYS.filter((name) => given[name])) changes[name] = withoutSecrets(given[name]);
     const names = this.specs.filter((spec) => spec.name in changes && !spec.isFixed).map((spec) => spec.name);
     const changed = names.filter((name) => JSON.stringify(changes[name]) !== JSON.stringify(this.values[name]));
     for (const name of changed) {

@@ -46,4 +46,4 @@ class DebugForm:
             constraint = Regex(source) if self.kind == "Regex" else Grammar(source)
         except ConstraintError as error:
             return Request(None, None, error.diagnostics, source)
-        return Request(constraint, None, constraint.quick_diagnostics, source)
+        return Request.holding(constraint)

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import gradio as gr
 
 from playground.diagnosis.explain import explain
+from playground.diagnosis.reply import ServerError
 from playground.diagnosis.request import Request as ServerRequest
 from playground.errors import PlaygroundError
 from playground.results.explanation import Explanation
@@ -35,7 +36,7 @@ class DebugTab(Tab):
             "kind", gr.Radio, "Constraint", choices=KINDS, show_label=False, container=False, elem_id="debug-kind"
         )
         with fields.when(kind=KINDS[0]):
-            code("request", "Request (JSON, a Python dict or curl; or tools, or a schema)", 12, lines=7)
+            code("request", "Request (JSON, dict or curl), tools or schema", 12, lines=7)
         with fields.when(kind=KINDS[1]):
             code("pattern", "Pattern", 6, elem_id="debug-pattern")
         with fields.when(kind=KINDS[2]):
@@ -50,14 +51,14 @@ class DebugTab(Tab):
             fields.button("ask", "Ask the server", "ask-server", size="sm", interactive=not off)
         with gr.Row(elem_classes="actions"):
             fields.button("explain", "Explain", "explain", variant="primary", min_width=120)
-            fields.button("openOnGenerate", "Open on Generate", "open-on-generate", min_width=150)
+        fields.button("openOnGenerate", "Open on Generate", "open-on-generate", size="sm")
 
     def questions(self) -> list[Callable[[Any], Any]]:
         return [self.example, self.for_generate]
 
     def work(self, request: Request, press: Press) -> Work:
         form = DebugForm.of(request["form"])
-        read, explanation = self._read(form), None
+        read, explanation, refusal = self._read(form), None, None
         unused: dict[str, Any] = {"dtype": None} | ({} if form.split_reply else {"model": None})
         if request["action"] == "ask":
             yield {"status": "Asking the server, and then a control…"}
@@ -70,8 +71,11 @@ class DebugTab(Tab):
             tokenizer = self.service.model_name(request["form"]["model"]) if form.split_reply else None
             with blaming("reply"):
                 self.service.policy.check("characters of output", len(form.reply), "public_pasted_chars")
-                explanation = explain(form.reply, read, tokenizer)
-        start = _start(read, explanation) | {"form": unused, "isAsked": request["action"] == "ask"}
+                try:
+                    explanation = explain(form.reply, read, tokenizer)
+                except ServerError as error:  # the request and the engines may still show why
+                    refusal = prose(str(error))
+        start = _start(read, explanation) | {"form": unused, "intro": refusal}
         yield {"messages": [start], "status": "Trying the constraint on each engine…"}
         is_wanted = read.constraint is not None and not press.wants_stop
         yield {
@@ -129,6 +133,6 @@ def _start(read: ServerRequest, explanation: Explanation | None) -> Message:
         view = explanation_messages(explanation)
     elif read.constraint:
         view = list(Feed([ConstraintRecord.of(read.constraint)]).start(preview=True))
-    label = f"{explanation.verdict.replace('_', ' ')} · {explanation.text[:60]}" if explanation else "no reply"
+    label = f"{explanation.verdict.replace('_', ' ')} · {explanation.text[:60]}" if explanation else "the request alone"
     remarks = diagnostics_html(read.source, read.diagnostics, with_fixes=False)
     return {"type": "start", "label": label, "view": view, "remarks": remarks, "url": read.url}

@@ -24,7 +24,7 @@ const debugView = {
     stage.replaceChildren(el("div.dp-stack", {}, intro ? el("p.dp-intro", { html: intro }) : null, reply));
     if (!view.length) return reply.append(request);
     const { picture } = playgroundView.showTrace(reply, view);
-    picture.element.before(request || "", engines);
+    picture.element.before(reply.querySelector(".dp-output") ?? "", request || "", engines);
     this.update(result);
   },
 

@@ -12,7 +12,7 @@ const KINDS = {
   forced: "forced: the constraint fixed this text",
   pasted: "allowed",
   blocked: "blocked",
-  unchecked: "not followed: the text has left what decoding here would write",
+  unchecked: "not followed: it stands outside what decoding here would write",
 };
 
 // Where a step took the machine, in the numbers that are drawn.

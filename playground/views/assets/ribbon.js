@@ -17,7 +17,7 @@ class Ribbon {
   constructor(steps, start, onSelect) {
     this.steps = steps;
     this.tokens = [];
-    this.shading = start.explains ? "count" : "mass";
+    this.shading = start.isServers ? "prob" : start.explains ? "count" : "mass";
     this.list = el("div.dp-tokens", {
       role: "listbox",
       tabindex: 0,
@@ -36,7 +36,7 @@ class Ribbon {
     );
     const kinds = start.explains ? ["blocked"] : ["forced", "injected"];
     const keys = kinds.map((kind) => el(`span.dp-key.dp-${kind}`, {}, kind));
-    const legend = [...keys, start.explains && "allowed count", picker, this.scale];
+    const legend = [...keys, start.explains && SHADINGS[this.shading].name, picker, this.scale];
     this.element = panel("ribbon", "Tokens", legend, this.list);
     this.prefix = `dp-token-${Math.random().toString(36).slice(2)}`;
     this.shadeBy(this.shading);
