@@ -32,6 +32,13 @@ def plain_smol():
 
 
 @pytest.fixture(scope="session")
+def smol_gguf(plain_smol, tmp_path_factory):
+    from tests.gguf_file import write_gguf
+
+    return write_gguf(*plain_smol, tmp_path_factory.mktemp("gguf") / "smol-q8.gguf")
+
+
+@pytest.fixture(scope="session")
 def gpt2():
     return pg.load(GPT2, device="cpu")
 

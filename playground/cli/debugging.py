@@ -19,7 +19,7 @@ from playground.views.terminal import diagnostic_text, engines_text, explanation
 def debug(options: Namespace) -> int:
     request = _request(options)
     explanation = None
-    if options.reply is not None and request.constraint:
+    if options.reply is not None and not any(d.severity == "error" for d in request.diagnostics):
         is_piped = options.reply == "-"
         reply = (
             decode(sys.stdin.buffer.read(), "The input", options.encoding)

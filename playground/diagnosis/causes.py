@@ -11,7 +11,10 @@ from playground.results.explanation import Cause
 
 _REMEDIES: dict[Cause, str] = {
     "token_limit": "Raise the token limit, or bound the lengths in the constraint so that it ends in time.",
-    "loop": "Bound the part that repeats (white space, a string or an array), and show the format in the prompt.",
+    "loop": (
+        "Bound the part that repeats, and show the format in the prompt. White space is bounded on the server, by "
+        "`disable_any_whitespace` in vLLM."
+    ),
     "applied_too_early": (
         "The mask came on before the model could close its reasoning. Make the server's reasoning parser match the "
         "model and its thinking mode, or turn thinking off."
@@ -42,6 +45,8 @@ def concluded(faults: Faults, evidence: Evidence) -> Conclusion:
         return Conclusion(None, "", notes=tuple(clues.on_a_valid_answer(faults.answer, evidence)))
     if evidence.is_applied is False and faults.cause in ("not_enforced", "token_limit", "loop", None):
         return Conclusion("not_enforced", f"{evidence.server} didn't apply it at all: it failed the control too.")
+    if parser := clues.on_a_parsed_call(faults, evidence):
+        return Conclusion(None, parser, ("The model may have written it so. The server's log of the raw text tells.",))
     match faults.cause:
         case "token_limit":
             return _cut_off(faults, evidence)
@@ -68,7 +73,9 @@ def _unparsed_call(faults: Faults, evidence: Evidence) -> Conclusion:
         remedy = f"{counts}, and a parser leaves such text alone. A `tool_choice` of `required` constrains the tags."
         return Conclusion(faults.cause, remedy)
     missing = "The server may lack this model's tool-call parser or template. Then no call is ever parsed."
-    failing = "If other calls are parsed, the parser fails on this form, or only when streaming."
+    failing = (
+        "If other calls are parsed, the parser fails on this form, or only when streaming. Turn `stream` off to tell."
+    )
     return Conclusion(faults.cause, "The server left the call in the content.", (missing, failing))
 
 
@@ -81,7 +88,10 @@ def _cut_off(faults: Faults, evidence: Evidence) -> Conclusion:
         relabelled = f"It used all {reply.written_tokens} tokens, whatever the finish reason says."
         hidden = "Tokens were spent and none shown, most likely on reasoning."
         return Conclusion(
-            "token_limit", remedy, notes=(relabelled,) * (reply.finish != "length") + (hidden,) * is_empty
+            "token_limit",
+            remedy,
+            notes=(relabelled,) * (reply.finish != "length")
+            + (hidden,) * (is_empty and reply.written_tokens not in (0, 1)),
         )
     fitting = [stop for stop in stops if faults.answer and _may_follow(faults.answer, stop, evidence.constraint)]
     if stop := reply.stop_string or (fitting[0] if fitting and reply.finish else None):
@@ -101,7 +111,7 @@ def _cut_off(faults: Faults, evidence: Evidence) -> Conclusion:
 
 def _ended_early(faults: Faults, evidence: Evidence, is_empty: bool) -> Conclusion:
     reply, request = evidence.reply, evidence.request
-    still_open = [request.ignored] if request and request.ignored else []
+    still_open = list(request.caveats) if request else []
     if is_empty and (reply.written_tokens or 0) > 1:
         still_open.append(
             f"It wrote {reply.written_tokens} tokens and shows none, so a reasoning or tool-call parser may have "
@@ -155,7 +165,8 @@ def _not_enforced(faults: Faults, evidence: Evidence) -> Conclusion:
         return Conclusion("not_enforced", remedy, (_NEVER_APPLIED,))
     if evidence.reply.calls:
         unmasked = "Many servers constrain a call's arguments only under a `tool_choice` of `required` or of one tool."
-        return Conclusion("not_enforced", f"No mask held the call to this. {unmasked}")
+        parser = f"The server's parser may have changed what the model wrote.{clues.unstreamed(evidence.reply)}"
+        return Conclusion("not_enforced", unmasked, (parser,))
     if not is_unmasked:
         doubts = request.doubts if request else ()
         return Conclusion(

@@ -9,6 +9,7 @@ from typing import Any
 
 from playground.constraints.constraint import Constraint
 from playground.constraints.isolation import WorkerLost
+from playground.diagnosis.faults import Faults
 from playground.diagnosis.reply import Reply
 from playground.diagnosis.request import Request
 
@@ -43,6 +44,15 @@ def on_a_valid_answer(text: str, evidence: Evidence) -> Iterator[str]:
             "Thinking was asked for, and none came back. With no reasoning parser, a server applies the mask from the "
             "first token, and the model can't think."
         )
+    if (
+        reply.calls
+        and request
+        and any(name in reply.text for name in request.tools)
+        and re.search(r"[{(<]", reply.text)
+    ):
+        yield f"Its content seems to hold a further call, which the server's parser lost.{unstreamed(reply)}"
+    if request and not reply.calls:
+        yield from request.caveats
     if not evidence.constraint.writes_json:
         return
     bare = re.sub(r'"(?:\\.|[^"\\])*+"', '""', text)
@@ -57,6 +67,39 @@ def on_a_valid_answer(text: str, evidence: Evidence) -> Iterator[str]:
             )
         if any(isinstance(leaf, str) and re.search(r"\\u[0-9a-fA-F]{4}", leaf) for leaf in leaves):
             yield "A string holds the text of a `\\u` escape. The schema or prompt may have been escaped twice."
+
+
+def unstreamed(reply: Reply) -> str:
+    return " To tell, ask again with `stream` off." * reply.is_streamed
+
+
+def on_a_parsed_call(faults: Faults, evidence: Evidence) -> str:
+    """A call's arguments are rebuilt by the server's parser, so some faults in them are not the model's."""
+    reply = evidence.reply
+    if (
+        reply.calls
+        and faults.verdict == "cut_off"
+        and reply.finish not in ("length", None)
+        and not evidence.used_every_token
+    ):
+        return f"The server took the call as finished, so its parser most likely lost the end.{unstreamed(reply)}"
+    for problem in faults.problems if reply.calls else ():
+        with suppress(ValueError, RecursionError):
+            leaves = [leaf for leaf in _leaves(json.loads(faults.answer)) if isinstance(leaf, str)]
+            if problem.keyword == "type" and any(
+                _is_json_text(leaf) and repr(leaf)[:40] in problem.message for leaf in leaves
+            ):
+                return (
+                    f"The value at {problem.pointer} is JSON inside a string. A tool-call parser leaves it so when it "
+                    "can't find its type, as behind `$ref` or `oneOf`. Give it a plain `type`, under `properties`."
+                )
+    return ""
+
+
+def _is_json_text(text: str) -> bool:
+    with suppress(ValueError):
+        return not isinstance(json.loads(text), str)
+    return False
 
 
 def _leaves(value: Any) -> Iterator[Any]:
@@ -92,6 +135,11 @@ def restart(text: str, constraint: Constraint) -> str:
 
 def on_the_servers_side(evidence: Evidence) -> Iterator[str]:
     """Why a server might not apply a constraint, though the request has no fault that is sure."""
+    if evidence.reply.reasoning:
+        yield (
+            "The mask waits for the reasoning to end, and the reasoning parser may never have said so. To tell, turn "
+            "thinking or that parser off."
+        )
     if request := evidence.request:
         yield from request.doubts
     yield (

@@ -8,11 +8,12 @@ from playground.arguments import check_text, checked
 from playground.constraints.charsets import visible
 from playground.constraints.constraint import Constraint
 from playground.constraints.kinds import as_constraint
+from playground.constraints.regex.kind import Regex
 from playground.diagnosis.causes import concluded
 from playground.diagnosis.clues import Evidence
 from playground.diagnosis.explained_tokens import explained_tokens, servers_tokens
 from playground.diagnosis.faults import Faults, faults_in, in_thought
-from playground.diagnosis.reply import ServerError, read_reply
+from playground.diagnosis.reply import Reply, ServerError, read_reply
 from playground.diagnosis.request import Request
 from playground.diagnosis.tool_calls import as_call, is_a_call
 from playground.errors import PlaygroundError
@@ -41,13 +42,22 @@ def explain(text: str | dict[str, Any], constraint: Any, tokenizer: Any = None) 
         reply = read_reply(text, compiled.rules if compiled else ())
     except ServerError as error:
         suspects = (
-            [*(d.message for d in request.diagnostics if d.severity != "hint"), *request.doubts] if request else []
+            [d.message for d in request.diagnostics if d.severity != "hint" or "pattern" in d.message]
+            if request
+            else []
         )
         raise ServerError(" ".join([str(error), *["In the request:"] * bool(suspects), *suspects])) from None
+    if compiled is None and request and reply.is_whole and not any(d.severity == "error" for d in request.diagnostics):
+        compiled = _any_words(reply)
     if compiled is None:
         why = f" {request.diagnostics[0].message}" if request and request.diagnostics else ""
-        raise PlaygroundError(f"Give the regex, schema or grammar that the output should have met.{why}")
+        raise PlaygroundError(f"There is no regex, schema or grammar to hold the output to.{why}")
     return explained(Evidence(compiled, reply, request), tokenizer)
+
+
+def _any_words(reply: Reply) -> Constraint | None:
+    """A reply with nothing in its content is at fault under no constraint too."""
+    return None if reply.text.strip() or reply.calls else Regex(r"(?s)\s*\S.*")
 
 
 def explained(evidence: Evidence, tokenizer: Any = None) -> Explanation:
@@ -90,6 +100,8 @@ def _judged(evidence: Evidence) -> tuple[str, Faults]:
         judged = [_judged_call(name, given, evidence) for name, given in list(reply.calls.values())[:_MOST_CALLS]]
         return next((pair for pair in judged if pair[1].verdict != "valid"), judged[0])
     if reply.reasoning.strip() and not reply.text.strip():
+        if request and request.constraint is None:  # there is no telling an answer from reasoning
+            return reply.reasoning, in_thought(reply.reasoning, 0, None)
         return reply.reasoning, in_thought(reply.reasoning, 0, constraint)
     faults = faults_in(reply.text, constraint)
     if faults.verdict == "valid" and reply.is_whole and request and request.tools_schema is constraint:

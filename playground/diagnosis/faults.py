@@ -8,7 +8,7 @@ from playground.constraints.charsets import visible
 from playground.constraints.constraint import Constraint, Violation
 from playground.constraints.guide import Reading
 from playground.constraints.isolation import WorkerLost
-from playground.diagnosis.tool_calls import is_a_call, respelled
+from playground.diagnosis.tool_calls import is_a_call, is_in_own_notation, respelled
 from playground.diagnosis.wrappings import Layer, call_layer, marked_layer, open_thought, thought_in, unmarked_layers
 from playground.errors import PlaygroundError
 from playground.results.explanation import Cause, Problem, Verdict
@@ -151,12 +151,13 @@ def _unwrapped(text: str, constraint: Constraint, reading: Reading, layers_left:
     if reading.accepted < len(text):
         if (start := open_thought(text)) is not None:
             return in_thought(text[start:], start, constraint)
-        if layer := marked_layer(text):
+        layer = marked_layer(text)
+        if constraint.writes_json and is_in_own_notation(text[layer.start :] if layer else text):
+            problem = Problem("It is a tool call in the model's own notation", position=0)
+            return Faults("wrapped", "unparsed_tool_call", f"The output {problem.message[3:]}.", (problem,), text)
+        if layer:
             if layer.cause == "unparsed_reasoning" and not text[layer.start :].strip():
                 return in_thought(thought := thought_in(text, layer), text.index(thought), constraint, "right after")
-            if layer.cause == "unparsed_tool_call" and text[layer.start :].startswith("<parameter"):
-                problem = Problem("It is a tool call in the model's own XML", position=layer.position)
-                return Faults("wrapped", layer.cause, f"The output {problem.message[3:]}.", (problem,), text)
             return _wrapped(inside(layer), layer)
     may_be_a_call = constraint.writes_json and not {"arguments", "parameters"} & set(constraint.rules)
     if may_be_a_call and (layer := call_layer(text)) and (not is_a_prefix or _violations_so_far(constraint, text)):
@@ -170,13 +171,13 @@ def _unwrapped(text: str, constraint: Constraint, reading: Reading, layers_left:
     return None
 
 
-def in_thought(thought: str, start: int, constraint: Constraint, when: str = "inside") -> Faults:
+def in_thought(thought: str, start: int, constraint: Constraint | None, when: str = "inside") -> Faults:
     """The output holds reasoning and no answer. A draft among other words is not one."""
     body = thought.strip()
     if (layer := marked_layer(body)) and layer.cause == "stray_token":
         body = body[layer.start : layer.end]
     start += max(0, thought.find(body))
-    if body and not _violations(constraint, body):
+    if body and constraint and not _violations(constraint, body):
         message = "A valid answer stands where the model's reasoning should be, with nothing after it."
         return Faults("wrapped", "applied_too_early", message, (Problem(message[:-1], position=start),), body, start)
     if loop := final_loop(thought):
@@ -184,7 +185,10 @@ def in_thought(thought: str, start: int, constraint: Constraint, when: str = "in
         return Faults("looping", "loop", f"{problem.message}.", (problem,), "", start, in_thought=True)
     problem = Problem(f"It ends {when} the model's reasoning, before any answer", position=start + len(body))
     is_an_answer_begun = (
-        constraint.writes_json and re.match(r'\{\s*"', body) and constraint.read_syntax(body).accepted == len(body)
+        constraint
+        and constraint.writes_json
+        and re.match(r'\{\s*"', body)
+        and constraint.read_syntax(body).accepted == len(body)
     )
     cause: Cause = "applied_too_early" if is_an_answer_begun else "token_limit"
     return Faults("cut_off", cause, f"The output is cut off: {_lowered(problem.message)}.", (problem,), "", start, True)
@@ -208,7 +212,8 @@ def _wrapped(inner: Faults, layer: Layer) -> Faults:
         cause = max(inner.cause, layer.cause, key=list(_PRECEDENCE).index)
         return replace(found, cause=cause, message=inner.message + f" It also comes with {layer.what}." * is_new)
     if is_unmasked and all(problem.keyword for problem in inner.problems):
-        message = f"The JSON is wrapped in {layer.what}, and also breaks `{moved[0].keyword}`. {moved[0].message}."
+        where = f" at {moved[0].pointer}" if moved[0].pointer else ""
+        message = f"The JSON is wrapped in {layer.what}, and also breaks `{moved[0].keyword}`{where}."
         return replace(found, verdict="wrapped", message=message)
     if is_new:
         found = replace(

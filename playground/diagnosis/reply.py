@@ -46,6 +46,7 @@ class Reply:
     stop_string: str | None = None
     logprobs: list[Any] = field(default_factory=list)
     is_whole: bool = False
+    is_streamed: bool = False
     written_tokens: int | None = None
     total_tokens: int | None = None
 
@@ -66,7 +67,7 @@ def read_reply(text: str, own_keys: tuple[str, ...] = ()) -> Reply:
         )
     if not any(map(_is_a_reply, chunks)):
         return Reply(text)
-    reply = Reply(is_whole=True)
+    reply = Reply(is_whole=True, is_streamed=len(chunks) > 1)
     for chunk in chunks:
         first = [choice for choice in _dicts(chunk.get("choices")) if not choice.get("index")]
         _add(reply, next(iter(first), {}) if "choices" in chunk else chunk)

@@ -40,6 +40,7 @@ class Request:
     stop: tuple[str, ...] = ()
     ignored: str = ""  # why a server would not apply the constraint at all, if the request shows a reason
     doubts: tuple[str, ...] = ()  # what may keep it from applying it, depending on the server
+    caveats: tuple[str, ...] = ()  # why a reply that breaks no rule may still not be the one wanted
     tools: tuple[str, ...] = ()
     tools_schema: Constraint | None = None
     wants_thinking: bool = False
@@ -84,6 +85,7 @@ def read_request(request: str | dict[str, Any] | list[Any]) -> Request:
         stops,
         next((remark.message for remark in ignoring if remark.bearing == "sure"), ""),
         tuple(remark.message for remark in ignoring if remark.bearing == "possible"),
+        tuple(remark.message for remark in ignoring if remark.is_caveat),
         tuple(filter(None, map(name_of, tools.value))) if tools else (),
         None if tools is None else constraint if tools is found[0] else _compiled(tools, body)[0],
         any(value not in (None, False, "none") for value, _ in _each(body, _THINKING)),

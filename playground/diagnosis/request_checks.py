@@ -27,6 +27,7 @@ class Remark:
     message: str
     pointer: str
     bearing: Literal["sure", "possible"] | None = None  # on whether the constraint is applied
+    is_caveat: bool = False  # whether it can also explain a reply that is empty, or valid and wrong
 
     def placed(self, parsed: Parsed) -> Diagnostic:
         return Diagnostic(self.severity, self.message, parsed.span(self.pointer, at_key=True), self.pointer)
@@ -51,6 +52,11 @@ def ignored_fields(found: list[Found], request: dict[str, Any], url: str) -> Ite
             yield Remark(
                 "hint", f"{lifted} If it was sent as a key of the JSON, it is ignored.", each.pointer, "possible"
             )
+    if request.get("include_reasoning") is False:
+        message = (
+            "With `include_reasoning` off, an answer that the parser takes for reasoning is dropped. Turn it on to see."
+        )
+        yield Remark("hint", message, "/include_reasoning", is_caveat=True)
     if "/v1/" in url and (own := [key for key in ("options", "think") if key in request]):
         yield Remark("warning", f"Only Ollama's own API reads `{own[0]}`. Under `/v1/` it is ignored.", f"/{own[0]}")
     holds = {each.holds: each for each in found}
@@ -59,12 +65,13 @@ def ignored_fields(found: list[Found], request: dict[str, Any], url: str) -> Ite
             "warning",
             f"`{holds['any_json'].field}` asks for `json_object` mode. {ANY_OBJECT}",
             holds["any_json"].pointer,
+            is_caveat=True,
         )
     if "tools" in holds and len(holds) > 1:
         message = (
             "This request has both tools and a constraint on the answer. A server may then apply only one of them."
         )
-        yield Remark("warning", f"{message} Try each alone.", holds["tools"].pointer, "sure")
+        yield Remark("warning", f"{message} Try each alone.", holds["tools"].pointer, "sure", True)
     elif "tools" in holds and request.get("tool_choice") in (None, "auto", {"type": "auto"}):
         message = "`tool_choice` is left on auto, so the model may answer in words, and a call may not be constrained."
         yield Remark("hint", f"{message} `required` forces one.", holds["tools"].pointer, "sure")
@@ -124,9 +131,8 @@ def doubtful_patterns(found: Found, constraint: Constraint) -> Iterator[Remark]:
         is_anchored = pattern.startswith("^") and pattern.endswith("$")
         if (escape := re.search(r"\\[^.\\()\[\]{}|+*?nrt]|\(\?[=!<]", pattern)) or not is_anchored:
             fault = f"`{escape[0]}`" if escape else "no `^` and `$` round it"
-            message = (
-                f"The pattern `{visible(pattern[:60])}` has {fault}. llama-server and Ollama may refuse or drop that."
-            )
+            message = f"The pattern `{visible(pattern[:60])}` has {fault}."
+            message += " llama-server and Ollama may refuse or drop that. Take it out to tell."
             yield Remark("hint", message, found.pointer, "possible")
             return
 

@@ -14,6 +14,15 @@ def is_a_call(constraint: Constraint) -> bool:
     return {"name", "arguments"} <= {name.rpartition(".")[2] for name in constraint.rules}
 
 
+def is_in_own_notation(text: str) -> bool:
+    """A call written as Python or as XML, whose arguments only the model's own parser can type."""
+    return bool(
+        re.match(
+            r"\s*(?:\[\s*[A-Za-z_][\w.]*\((?:\w+=|\))|<parameter|<function=[\w.-]+>\s*<|[\w.-]+\s*<arg_key>)", text
+        )
+    )
+
+
 def as_call(name: str, arguments: str, is_whole: bool = True) -> str:
     return f'{{"name": {json.dumps(name)}, "arguments": {arguments}' + "}" * is_whole
 

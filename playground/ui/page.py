@@ -69,7 +69,9 @@ def build_page(service: Service) -> tuple[gr.Blocks, str]:
     return page.queue(max_size=current_limits().queue, api_open=False), head
 
 
-def serve(model: str, host: str | None, port: int | None, public: bool, wait: bool, allow_ask: bool) -> gr.Blocks:
+def serve(
+    model: str, host: str | None, port: int | None, public: bool, wait: bool, allow_ask: bool = False
+) -> gr.Blocks:
     in_space = "SPACE_ID" in os.environ
     host = host or ("0.0.0.0" if in_space else "127.0.0.1")
     service = Service(Policy(public or in_space, model, _is_loopback(host), allow_ask))

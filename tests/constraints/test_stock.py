@@ -1,6 +1,7 @@
 """Each loss and leak that is reported is confirmed here again, by the engine itself and by `re` or `jsonschema`."""
 
 import json
+import os
 import re
 from importlib.util import find_spec
 
@@ -13,6 +14,7 @@ import playground as pg
 from playground.constraints.engines.llguidance.engine import byte_tokenizer
 from tests.support import read_cases
 
+STRIDE = 1 if os.environ.get("ALL_CASES") else 6  # all of them take two minutes, so CI runs those apart
 pytestmark = [
     pytest.mark.xdist_group("stock"),
     pytest.mark.skipif(not find_spec("xgrammar"), reason="pip install --no-deps -r requirements-xgrammar.txt"),
@@ -75,9 +77,12 @@ def confirmed(case):
 @pytest.mark.parametrize("name", ["regex_cases.jsonl", "schema_cases.jsonl"])
 def test_every_difference_in_the_hard_cases_is_real(name):
     verdicts = [
-        found.verdict for case in read_cases(name) if case["expect"] == "accept" for found in confirmed(case).values()
+        found.verdict
+        for case in read_cases(name)[::STRIDE]
+        if case["expect"] == "accept"
+        for found in confirmed(case).values()
     ]
-    assert min(verdicts.count("differs"), verdicts.count("agrees")) > 30
+    assert min(verdicts.count("differs"), verdicts.count("agrees")) > 30 / STRIDE
 
 
 @pytest.mark.parametrize(

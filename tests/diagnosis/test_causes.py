@@ -146,8 +146,8 @@ def tools(*names):
     return pg.read_request({"model": "m", "prompt": "a", "tools": listed, "tool_choice": "required"})
 
 
-def calling(name, arguments):
-    return completion(None, "tool_calls", tool_calls=[{"function": {"name": name, "arguments": arguments}}])
+def calling(name, arguments, content=None):
+    return completion(content, "tool_calls", tool_calls=[{"function": {"name": name, "arguments": arguments}}])
 
 
 @pytest.mark.parametrize("names", [["plan"], ["plan", "other"]])
@@ -160,6 +160,11 @@ def calling(name, arguments):
         (completion(CALL), "unparsed_tool_call", "in the content"),
         (f"[TOOL_CALLS]plan[ARGS]{GOOD}", "unparsed_tool_call", "in the content"),
         (CALL.replace("arguments", "parameters"), "unparsed_tool_call", "in the content"),
+        ('[plan(city="Oslo", days=2)]', "unparsed_tool_call", "own notation"),
+        ("<tool_call><function=plan><parameter=city>Oslo</parameter>", "unparsed_tool_call", "own notation"),
+        (calling("plan", GOOD[:-1]), None, "parser most likely lost the end"),
+        (calling("plan", GOOD.replace("2", '"2"')), None, "JSON inside a string"),
+        (calling("plan", GOOD, f", {CALL}]"), None, "a further call"),
         (f"<tool_call>{CALL}<tool_call>{CALL}</tool_call>", "unparsed_tool_call", "2 of `<tool_call>` and 1 of"),
     ],
 )
@@ -194,3 +199,10 @@ def test_a_servers_error_is_set_beside_what_is_amiss_in_the_request(error):
     history = [{"role": "assistant", "content": "", "tool_calls": [{"function": {"arguments": "{a"}}]}]
     with pytest.raises(pg.PlaygroundError, match=r"server's error.*no.*earlier call are not JSON"):
         pg.explain(error, pg.read_request({"messages": history, "format": TRIP}))
+
+
+def test_the_request_explains_a_reply_that_breaks_no_rule():
+    request = pg.read_request({"model": "m", "prompt": "a", "response_format": {"type": "json_object"}})
+    assert "enforces no schema" in str(pg.explain(json.dumps(TRIP), request))
+    found = pg.explain(completion(None, reasoning_content="Paris."), pg.read_request({"model": "m", "prompt": "a"}))
+    assert (found.cause, "taken a plain answer for reasoning" in str(found)) == (None, True)

@@ -9,7 +9,6 @@ import httpx
 import pytest
 
 import playground as pg
-from tests.gguf_file import write_gguf
 from tests.support import ROOT, free_port
 
 pytestmark = pytest.mark.xdist_group("gguf")
@@ -19,10 +18,10 @@ BOUNDED |= {"additionalProperties": False}
 
 
 @pytest.fixture(scope="module")
-def gguf(request, tmp_path_factory):
+def gguf(request):
     if not (LLAMA_SERVER.exists() and OLLAMA.exists()):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("llama-server and Ollama are absent: make servers")
-    return write_gguf(*request.getfixturevalue("plain_smol"), tmp_path_factory.mktemp("served") / "smol.gguf")
+    return request.getfixturevalue("smol_gguf")
 
 
 @contextlib.contextmanager
@@ -47,8 +46,8 @@ def llama_server(gguf):
 
 
 @pytest.fixture(scope="module")
-def ollama(gguf):
-    host, home = f"127.0.0.1:{free_port()}", gguf.parent
+def ollama(gguf, tmp_path_factory):
+    host, home = f"127.0.0.1:{free_port()}", tmp_path_factory.mktemp("ollama")
     environment = {"PATH": os.environ["PATH"], "HOME": str(home), "OLLAMA_HOST": host, "OLLAMA_NO_CLOUD": "1"}
     (home / "Modelfile").write_text(f"FROM {gguf}\nPARAMETER num_thread 1\nPARAMETER num_ctx 512\n")
     with running([OLLAMA, "serve"], f"http://{host}", environment) as url:

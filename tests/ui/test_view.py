@@ -61,9 +61,11 @@ def test_examples_and_saved_runs_open_while_the_model_is_still_loading(serve, vi
 
     page = visit(serve(None, loader=loader))
     expect(page.locator("#model-status")).to_contain_text("Downloading: 1 of 700 MB")
-    for example in EXAMPLES:
+    for example in sorted(EXAMPLES, key=lambda example: example.name == "recursion"):
         press(page, example.title, "#examples")
-        expect(page.locator(".dp-intro:visible")).to_contain_text(f"recorded {example.notice.replace('`', '')}")
+        expect(page.locator(".dp-intro:visible")).to_contain_text(
+            f"{'recorded ' * (example.name != 'bad_reply')}{example.notice.replace('`', '')}"
+        )
     expect(page.locator("#feedback .dp-error")).to_contain_text("recursion")
 
     upload = page.locator("#open-run ~ input[type=file], .inputs input[type=file]").first

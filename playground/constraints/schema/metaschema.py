@@ -36,6 +36,12 @@ _BY_LOWER_CASE = {keyword.lower(): keyword for keyword in KEYWORDS} | _KEYWORD_A
 
 
 def check_metaschema(schema: Any) -> tuple[Document, list[Problem]]:
+    if isinstance(schema, list) and len(schema) == 1 and isinstance(schema[0], dict) and KEYWORDS & schema[0].keys():
+        bare = json.dumps(schema[0], indent=2, ensure_ascii=False)
+        problem = Problem(
+            "error", "This is a list with a schema in it. A schema stands alone.", "", False, bare, "Unwrap it"
+        )
+        return Document(schema, "2020-12"), [problem]
     if not isinstance(schema, dict | bool):
         return Document(schema, "2020-12"), [_example_problem("error", schema)]
     named = str(schema.get("$schema", "")) if isinstance(schema, dict) else ""

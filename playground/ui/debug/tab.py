@@ -66,14 +66,16 @@ class DebugTab(Tab):
                 self._ask(form, read),
                 {"dtype": None, "model": None, "reply": None, "split_reply": None},
             )
-        elif read.constraint and form.reply:
+        elif form.reply:
             yield {"status": "Reading the reply, and trying it on each engine…"}
             tokenizer = self.service.model_name(request["form"]["model"]) if form.split_reply else None
             with blaming("reply"):
                 self.service.policy.check("characters of output", len(form.reply), "public_pasted_chars")
                 try:
                     explanation = explain(form.reply, read, tokenizer)
-                except ServerError as error:  # the request and the engines may still show why
+                except PlaygroundError as error:  # the request and the engines may still show why
+                    if read.constraint and not isinstance(error, ServerError):
+                        raise
                     refusal = prose(str(error))
         start = _start(read, explanation) | {"form": unused, "intro": refusal}
         yield {"messages": [start], "status": "Trying the constraint on each engine…"}

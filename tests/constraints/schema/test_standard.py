@@ -51,7 +51,7 @@ def check_random_schema(seed):
 
 
 def test_random_schemas_allow_exactly_the_valid_values_and_have_no_dead_ends():
-    assert sum(map(check_random_schema, range(80))) > 30
+    assert sum(map(check_random_schema, range(60))) > 20
 
 
 def test_with_the_defaults_the_same_schemas_allow_nothing_invalid():

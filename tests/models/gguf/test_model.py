@@ -20,10 +20,10 @@ AGAINST_FLOAT32, BETWEEN_BATCHINGS = 0.1, 0.05
 
 
 @pytest.fixture(scope="module")
-def path(plain_smol, tmp_path_factory):
+def path(request):
     if find_spec("llama_cpp") is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)('The llama.cpp extra is absent: pip install ".[llama]"')
-    return write_gguf(*plain_smol, tmp_path_factory.mktemp("gguf") / "smol-q8.gguf")
+    return request.getfixturevalue("smol_gguf")
 
 
 @pytest.fixture(scope="module")
