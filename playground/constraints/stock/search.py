@@ -2,16 +2,18 @@
 
 import random
 from abc import ABC, abstractmethod
+from bisect import bisect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice, zip_longest
+from functools import cache
+from itertools import accumulate, islice, zip_longest
 
 from playground.constraints.engines.engine import Engine
 from playground.constraints.stock.matchers import Stock, Syntax, accepts, compiled
 
 Accepts = Callable[[str], bool]
 
-_MOST_PROBES = 5_000
+_MOST_PROBES, _MOST_CHARACTERS = 5_000, 200_000
 _MOST_CONFIRMED = 40
 _MOST_SHOWN = 6
 _WALKS, _WALK_STEPS = 60, 2_500
@@ -70,7 +72,7 @@ def admits(engine: str, syntax: Syntax, source: str, text: str | None) -> bool:
 
 def differences(engine: str, subject: Subject) -> tuple[list[str], dict[str, str], tuple[str, ...]]:
     """The valid texts that it loses, the invalid ones that it admits with what each breaks, and its policies."""
-    stock, ours = compiled(engine, subject.syntax, subject.text), subject.ours.acceptor()
+    stock, ours = compiled(engine, subject.syntax, subject.text), cache(subject.ours.acceptor())
 
     def is_lost(text: str) -> bool:
         return (
@@ -83,6 +85,7 @@ def differences(engine: str, subject: Subject) -> tuple[list[str], dict[str, str
         )
 
     probes = list(dict.fromkeys(islice(subject.probes(), _MOST_PROBES)))
+    probes = probes[: bisect(list(accumulate(map(len, probes))), _MOST_CHARACTERS) + 1]
     lost = islice(sorted(filter(is_lost, probes), key=_plainness), _MOST_CONFIRMED)
     loses = [
         subject.shortened(text, is_lost)
