@@ -1,18 +1,33 @@
-"""A classroom on a public server at 127.0.0.1: 30 clients send 300 requests, a third of them bad or cancelled."""
+"""A classroom on a public server at 127.0.0.1: short requests, among the heaviest that public mode allows.
+
+`python -m benchmarks.load 1800` sends that many short requests in place of 300.
+"""
 
 import json
 import statistics
 import sys
+import tempfile
+import threading
 import time
 import urllib.request
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from itertools import count
+from pathlib import Path
+from uuid import uuid4
+
+import httpx
+from huggingface_hub.constants import HF_HUB_CACHE
 
 from benchmarks.server import served
+from tests.fake_hub import stalling_hub
+from tests.plain_http import call, send
 from tests.support import SMOL
 
-CLIENTS, DEADLINE = 30, 600
+CLIENTS, DEADLINE = 30, 1800
 REQUESTS = int(sys.argv[1]) if len(sys.argv) > 1 else 300
+NUMBERS = count(100)
 BAD = [
     ("check", ["a(?R)b"]),
     ("generate", ["Hi", "(("]),
@@ -20,44 +35,59 @@ BAD = [
     ("generate", ["x" * 9_000]),
     ("choices", ["Hi", ["a", "a"]]),
 ]
-DEFAULTS = {
-    "generate": ["", None, None, False, 256, 0, 1, None, " But wait,", 0, False, ""],
-    "choices": ["", [], "", "boundary", ""],
-    "check": [None, None, False, None],
-}
 
 
-def call(address, endpoint, arguments, hang_up=False):
-    """Gradio's plain HTTP protocol: post the arguments, then read the result as a stream of events."""
-    body = json.dumps({"data": arguments + DEFAULTS[endpoint][len(arguments) :]}).encode()
-    url = f"{address}gradio_api/call/{endpoint}"
-    with urllib.request.urlopen(
-        urllib.request.Request(url, body, {"Content-Type": "application/json"}), timeout=DEADLINE
-    ) as posted:
-        event = json.load(posted)["event_id"]
-    with urllib.request.urlopen(f"{url}/{event}", timeout=DEADLINE) as stream:
-        if hang_up:
-            return None
-        return json.loads([line for line in stream if line.startswith(b"data:")][-1].removeprefix(b"data:"))[0]
+def long_prompt(client):
+    """A digit is a token, so these 7,600 characters nearly fill the model's context."""
+    return send(address, "generate", [f"{next(NUMBERS)}" + "7" * 7_600, "[0-9]+~", None, False, 512], client)
 
 
-def request(address, number):
-    """Each good request has an answer that only it can get, so a mix-up between clients would show."""
-    if number % 6 == 0:
-        return "bad, refused" if "error" in call(address, *BAD[number // 6 % len(BAD)]) else "WRONG"
-    if number % 6 == 1:
-        return call(address, "generate", [f"Tell story {number}.", None, None, False, 8], hang_up=True) or "cancelled"
-    if number % 6 == 2:
-        return "right" if call(address, "check", [f"x{number}", None, False, f"x{number}"])["matches"] else "WRONG"
-    if number % 6 == 3:
-        options = [f"a{number}", f"b{number}"]
-        return "right" if call(address, "choices", ["Pick one.", options])["best"] in options else "WRONG"
-    run = call(address, "generate", [f"Ticket {number}?", f"{number}-[a-z]"])
-    return (
-        "right"
-        if run["valid"] and run["text"].startswith(f"{number}-") and f"Ticket {number}?" in run["prompt"]
-        else "WRONG"
-    )
+def long_run(client):
+    return send(address, "generate", [f"Write essay {next(NUMBERS)}.", "[a-z ]+~", None, False, 512], client)
+
+
+def many_options(client):
+    return send(address, "choices", [f"Pick {next(NUMBERS)}.", [f"{n:03}" + "7" * 36 for n in range(200)]], client)
+
+
+def table(client):
+    """As the Batch tab sends it."""
+    rows = "review\n" + "".join(f"Visit {next(NUMBERS)} was {'very ' * 100}good.\n" for _ in range(200))
+    [path] = httpx.post(f"{address}gradio_api/upload", files={"files": ("rows.csv", rows)}).json()
+    page = httpx.get(f"{address}config").json()
+    [view] = [part["id"] for part in page["components"] if part["props"].get("elem_id") == "batch-view"]
+    [event] = [event["id"] for event in page["dependencies"] if [view, "work"] in event["targets"]]
+    form, session = {"file": {"path": path}, "model": "", "dtype": "float32"}, uuid4().hex
+    press = {"action": "score", "form": form, "press": session, "secret": client}
+    body = {"data": [], "event_data": press, "fn_index": event, "session_hash": session}
+    httpx.post(f"{address}gradio_api/queue/join", json=body).raise_for_status()
+    return urllib.request.urlopen(f"{address}gradio_api/queue/data?session_hash={session}")
+
+
+def stalled_download(client):
+    return send(address, "choices", ["Hi", ["a", "b"], "", "boundary", "Qwen/Qwen3-0.6B"], client)
+
+
+@contextmanager
+def visitor(client, works):
+    """One client with these under way. It hangs up at the end."""
+    with ExitStack() as streams:
+        for work in works:
+            streams.enter_context(closing(work(client)))
+        time.sleep(3)
+        yield
+
+
+def question(client):
+    number = next(NUMBERS)
+    answer = call(address, "choices", [f"Is {number} even? Answer yes or no.", ["Yes", "No"]], client)
+    return answer["best"] in ("Yes", "No") and str(number) in answer["prompt"]
+
+
+def short_run(client):
+    """It has an answer that only it can get, so a mix-up between clients would show."""
+    run = call(address, "generate", [f"Ticket {(number := next(NUMBERS))}?", "[0-9]{3}-[0-9]{4}"], client)
+    return run["valid"] and f"Ticket {number}?" in run["prompt"]
 
 
 def timed(work, *arguments):
@@ -65,30 +95,61 @@ def timed(work, *arguments):
     return work(*arguments), time.perf_counter() - started
 
 
-with served("--public", "--model", SMOL) as (address, process, _), ThreadPoolExecutor(CLIENTS) as clients:
-    call(address, "generate", ["Warm up.", "a"])
-    _, alone = timed(call, address, "generate", ["Write about rivers.", "[a-z ]+~", None, False, 48])
-    same = [
-        clients.submit(timed, call, address, "generate", ["Write about lakes.", "[a-z ]+~", None, False, 48])
-        for _ in range(CLIENTS)
-    ]
-    print(
-        f"One run alone: {alone:.1f} s. The slowest of {CLIENTS} identical ones at once: "
-        f"{max(f.result()[1] for f in same):.1f} s"
-    )
+def median_seconds(work):
+    answers = [timed(work, "light") for _ in range(15)]
+    assert all(is_right for is_right, _ in answers)
+    return statistics.median(seconds for _, seconds in answers)
+
+
+def short_behind_heavy():
+    heaviest = [long_prompt, *[long_run] * 14, many_options, table, stalled_download]
+    kinds = {"a long prompt": [long_prompt], "four long runs": [long_run] * 4, "200 options": [many_options]}
+    for name, works in (kinds | {"a table": [table], "all of those, and a stalled download": heaviest}).items():
+        alone = [median_seconds(work) for work in (question, short_run)]
+        with visitor("heavy", works):
+            busy, behind = process.cpu_percent(1), [median_seconds(work) for work in (question, short_run)]
+        time.sleep(2)
+        figures = [f"{b:.2f} s against {a:.2f} s alone (x{b / a:.1f})" for a, b in zip(alone, behind, strict=True)]
+        print(f"Behind {name}: a yes/no question {figures[0]}; a 9-token run {figures[1]}.", end=" ")
+        print(f"CPU {busy:.0f}%, and {process.cpu_percent(1):.0f}% 2 s after it hung up", flush=True)
+    print(f"The abandoned download was ended: {hub.hung_up.wait(30)}")
+
+
+def request(number):
+    client = f"student {threading.get_ident()}"
+    if number % 6 == 0:
+        return "bad, refused" if "error" in call(address, *BAD[number // 6 % len(BAD)], client) else "WRONG"
+    if number % 6 == 1:
+        with closing(long_run(f"leaver {number}")):
+            return time.sleep(0.2) or "hung up"
+    if number % 6 == 2:
+        is_right = call(address, "check", [f"x{number}", None, False, f"x{number}"], client)["matches"]
+    else:
+        is_right = (short_run if number % 6 == 3 else question)(client)
+    return "right" if is_right else "WRONG"
+
+
+def classroom():
     outcomes, waits, memory = Counter(), [], []
-    for done, (outcome, seconds) in enumerate(
-        clients.map(lambda n: timed(request, address, n), range(REQUESTS), timeout=DEADLINE), 1
-    ):
-        outcomes[outcome] += 1
-        if outcome == "right":
-            waits.append(seconds)
-        if done % (REQUESTS // 6) == 0:
-            memory.append(f"{process.memory_info().rss / 1e9:.2f}")
-    print(
-        f"{dict(outcomes)}; a good request took {statistics.median(waits):.1f} s at the median, "
-        f"{max(waits):.1f} s at most"
-    )
+    with ExitStack() as stack, ThreadPoolExecutor(CLIENTS) as clients:
+        for work in (long_prompt, long_run, many_options, table, stalled_download):
+            stack.enter_context(visitor(work.__name__, [work]))
+        answers = clients.map(lambda n: timed(request, n), range(REQUESTS), timeout=DEADLINE)
+        for done, (outcome, seconds) in enumerate(answers, 1):
+            outcomes[outcome] += 1
+            waits += [seconds] * (outcome == "right")
+            if done % (REQUESTS // 6) == 0:
+                memory.append(f"{process.memory_info().rss / 1e9:.2f}")
+    print(f"{json.dumps(outcomes)}; a good request took {statistics.median(waits):.1f} s, {max(waits):.1f} s at most")
     print(f"Same process throughout: {process.is_running()}. GB after each sixth: {', '.join(memory)}")
     if outcomes["WRONG"]:
         raise SystemExit(1)
+
+
+with stalling_hub(unknown=[SMOL]) as hub, tempfile.TemporaryDirectory() as cache:
+    folder = "models--" + SMOL.replace("/", "--")
+    Path(cache, folder).symlink_to(Path(HF_HUB_CACHE, folder))
+    with served("--public", "--model", SMOL, **hub.environment, HF_HUB_CACHE=cache) as (address, process, _):
+        short_run("first")
+        short_behind_heavy()
+        classroom()

@@ -1,6 +1,10 @@
-"""The library against the tools it explains. Name some of the functions below as arguments to run only those."""
+"""The library against the tools it explains. Name some of the functions below as arguments to run only those.
+
+The variable MODEL names another model than the tests'.
+"""
 
 import json
+import os
 import sys
 import tempfile
 import time
@@ -18,9 +22,10 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import playground as pg
 from benchmarks.timing import compare
+from tests import support
 from tests.gguf_file import write_gguf
-from tests.support import SMOL
 
+NAME = os.environ.get("MODEL", support.SMOL)
 PEOPLE = [
     "Maya Chen, 34, nurse, Leeds",
     "Omar Diaz, 51, pilot, Lima",
@@ -54,12 +59,12 @@ SIX_FIELDS = {
     "additionalProperties": False,
 }
 
-model = pg.load(SMOL, device="cpu")
+model = pg.load(NAME, device="cpu")
 network, tokenizer = (
-    AutoModelForCausalLM.from_pretrained(SMOL, dtype="float32").eval(),
-    AutoTokenizer.from_pretrained(SMOL),
+    AutoModelForCausalLM.from_pretrained(NAME, dtype="float32").eval(),
+    AutoTokenizer.from_pretrained(NAME),
 )
-wrapped = outlines.from_transformers(network, AutoTokenizer.from_pretrained(SMOL))
+wrapped = outlines.from_transformers(network, AutoTokenizer.from_pretrained(NAME))
 
 
 def fresh():
@@ -179,28 +184,52 @@ def gguf():
     if find_spec("llama_cpp") is None:
         print('GGUF: left out, since the extra is absent: pip install ".[llama]"')
         return
-    with tempfile.TemporaryDirectory() as folder:
-        quantised, regex = pg.load(write_gguf(network, tokenizer, Path(folder, "q8.gguf"))), pg.Regex(LOOSE)
+    for kind in ("Q8_0", "F16"):
+        with tempfile.TemporaryDirectory() as folder:
+            against_llama_cpp(kind, pg.load(write_gguf(network, tokenizer, Path(folder, "model.gguf"), kind)))
 
-        def freely(number):
-            quantised.llama.reset()
-            no_end = dict.fromkeys(quantised.vocabulary.end_ids, -100.0)
-            return quantised.llama(
-                chat_tokens(f"Write a long essay about {TOPICS[number]}."),
-                max_tokens=64,
-                temperature=0,
-                logit_bias=no_end,
-            )
 
+def against_llama_cpp(kind, converted):
+    regex, no_end = pg.Regex(LOOSE), dict.fromkeys(converted.vocabulary.end_ids, -100.0)
+
+    def freely(number):
+        converted.llama.reset()
+        prompt = chat_tokens(f"Write a long essay about {TOPICS[number]}.")
+        return converted.llama(prompt, max_tokens=64, temperature=0, logit_bias=no_end)
+
+    for title, ours in (("our own pass", fresh), ("its GGUF file", lambda: converted)):
         compare(
-            "GGUF Q8_0, 64 tokens under a regex, against llama-cpp-python generating freely",
-            lambda n: pg.generate(quantised, f"Write a long essay about {TOPICS[n]}.", regex, max_tokens=64),
+            f"64 tokens under a loose regex on {title}, against llama-cpp-python generating freely at {kind}",
+            lambda n, ours=ours: pg.generate(ours(), f"Write a long essay about {TOPICS[n]}.", regex, max_tokens=64),
             freely,
         )
 
 
+def many_prompts():
+    regex = pg.Regex(LOOSE)
+
+    def prompts(number, count=16):
+        return [f"Write essay {n + 1} about {TOPICS[(number + n) % 6]}." for n in range(count)]
+
+    def one_at_a_time(number):
+        fresh()
+        return [pg.generate(model, prompt, regex, 32) for prompt in prompts(number)]
+
+    def many(number, count=16):
+        return pg.generate_many(fresh(), prompts(number, count), regex, 32, progress=False)
+
+    compare(
+        "16 prompts of 32 tokens with generate_many, against one at a time",
+        many,
+        one_at_a_time,
+        rounds=3,
+        agree=lambda ours, theirs: [trace.text for trace in ours] == [trace.text for trace in theirs],
+    )
+    compare("16 prompts, against 160", many, lambda n: many(n, 160), rounds=1)
+
+
 def outside_the_model():
-    spent, forward = [], model.forward
+    spent, forward = [], model.decoder.forward
 
     def timed(*arguments, **options):
         started = time.perf_counter()
@@ -209,15 +238,24 @@ def outside_the_model():
         return result
 
     pg.generate(model, "Warm up.", pg.Regex(LOOSE), max_tokens=2)
-    model.forward = timed
+    model.decoder.forward = timed
     trace = pg.generate(model, "Write a long essay about kites.", pg.Regex(LOOSE), max_tokens=64)
-    del model.forward
+    del model.decoder.forward
     outside = trace.seconds - sum(spent)
     print(
         f"Outside the model: {1000 * outside / len(trace.steps):.1f} ms a step, {outside / trace.seconds:.1%} of a run"
     )
 
 
-for benchmark in (six_fields, loose_regex, first_mask, fifty_states, rubric_table, gguf, outside_the_model):
+for benchmark in (
+    six_fields,
+    loose_regex,
+    first_mask,
+    fifty_states,
+    rubric_table,
+    many_prompts,
+    gguf,
+    outside_the_model,
+):
     if benchmark.__name__ in sys.argv[1:] or len(sys.argv) == 1:
         benchmark()

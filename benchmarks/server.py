@@ -16,13 +16,15 @@ from tests.support import ROOT
 
 
 @contextmanager
-def served(*flags):
+def served(*flags, **environment):
     """Gives the address, the process, and the seconds until the page first answered."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     address, started = f"http://127.0.0.1:{port}/", time.perf_counter()
     with subprocess.Popen(
-        [sys.executable, ROOT / "app.py", "--port", str(port), *flags], stdout=subprocess.DEVNULL
+        [sys.executable, ROOT / "app.py", "--port", str(port), *flags],
+        stdout=subprocess.DEVNULL,
+        env=os.environ | environment,
     ) as process:
         try:
             for _ in range(600):

@@ -9,7 +9,7 @@ from playground.arguments import checked
 from playground.constraints.grammar.kind import Grammar
 from playground.constraints.regex.kind import Regex
 from playground.constraints.schema.kind import JsonSchema
-from playground.decoding.generate import generate, stream
+from playground.decoding.generate import generate, generate_many, stream
 from playground.decoding.replay import branch
 from playground.decoding.settings import Continuation, Thinking
 from playground.diagnosis.ask import ask
@@ -50,6 +50,7 @@ __all__ = [
     "explain",
     "from_transformers",
     "generate",
+    "generate_many",
     "load",
     "read_request",
     "score_table",

@@ -1,6 +1,5 @@
 import importlib
 import sys
-from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -20,9 +19,7 @@ settings.load_profile("quick")
 
 @pytest.fixture(scope="session")
 def smol():
-    """Its products are sliced as on two cores, however many threads the tests have."""
-    with mock.patch("torch.get_num_threads", return_value=2):
-        return pg.load(SMOL, device="cpu")
+    return pg.load(SMOL, device="cpu")
 
 
 @pytest.fixture(scope="session")

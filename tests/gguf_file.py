@@ -1,16 +1,15 @@
-"""Write a Llama-style transformers model as a Q8_0 GGUF file, for the tests and the benchmark."""
+"""Write a Llama-style transformers model as a GGUF file, for the tests and the benchmark."""
 
 import json
 from pathlib import Path
 
 import gguf
 
-Q8_0 = gguf.GGMLQuantizationType.Q8_0
 
-
-def write_gguf(network, tokenizer, path: Path) -> Path:
+def write_gguf(network, tokenizer, path: Path, precision="Q8_0") -> Path:
     config, writer = network.config, gguf.GGUFWriter(path, "llama")
-    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
+    writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{precision}"])
+    packing = gguf.GGMLQuantizationType[precision]
     writer.add_context_length(config.max_position_embeddings)
     writer.add_embedding_length(config.hidden_size)
     writer.add_feed_forward_length(config.intermediate_size)
@@ -27,7 +26,7 @@ def write_gguf(network, tokenizer, path: Path) -> Path:
         if count := heads.get(name.split(".")[-2]):
             # transformers rotates a head's two halves against each other; llama.cpp rotates neighbouring rows.
             weights = weights.reshape(count, 2, -1, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)
-        data, kind = (gguf.quantize(weights, Q8_0), Q8_0) if weights.ndim == 2 else (weights, None)
+        data, kind = (gguf.quantize(weights, packing), packing) if weights.ndim == 2 else (weights, None)
         writer.add_tensor(names.get_name(name, try_suffixes=[".weight"]), data, raw_dtype=kind)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()

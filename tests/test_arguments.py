@@ -44,6 +44,7 @@ def good(network, tmp_path, monkeypatch):
         "name": "hf",
         "trace": trace,
         "prompt": "a",
+        "prompts": ["a"],
         "text": "1",
         "pattern": "1",
         "constraint": regex,
@@ -70,7 +71,10 @@ def test_a_wrong_type_raises_nothing_but_a_playground_error_that_names_the_argum
     for name, member in members.items():
         parameters = inspect.signature(member).parameters
         right = {n: good[n] for n, p in parameters.items() if p.default is p.empty or n == "options"}
-        right |= {"Jsonformer": {"model": good["hf_model"]}, "generate": {"max_tokens": 2}}.get(name, {})
+        right |= {
+            "Jsonformer": {"model": good["hf_model"]},
+        }.get(name, {})
+        right |= {"max_tokens": 2} if name.startswith("generate") else {}
         right |= {"text": 'root ::= "1"'} if name == "Grammar" else {}
         right |= {"url": stand_in.url, "constraint": {"type": "null"}} if name == "ask" else {}
         member(**right)

@@ -14,6 +14,7 @@ from collections.abc import Callable
 from subprocess import DEVNULL, PIPE, Popen
 from typing import IO, Any, TypeVar, cast
 
+from playground.callers import Slots
 from playground.limits import Limits
 
 Result = TypeVar("Result")
@@ -65,7 +66,7 @@ class Worker:
 
 
 class Pool:
-    """Warm workers. There are several, so that one slow pattern doesn't hold up everyone's typing."""
+    """Warm workers. One client may use half of them, so that its slow patterns don't hold up everyone's typing."""
 
     def __init__(self, most: int) -> None:
         self.most = most
@@ -77,7 +78,7 @@ class Pool:
     def _start_afresh(self) -> None:
         self.idle: list[Worker] = []
         self.lock = threading.Lock()
-        self.capacity = threading.Semaphore(self.most)
+        self.capacity = Slots(self.most, per_client=max(1, self.most // 2))
 
     def take(self) -> Worker:
         with self.lock:
@@ -113,7 +114,7 @@ def isolated(
     """Return `function(*arguments)` or raise what it raises. Raises WorkerLost if it passes a cap or crashes."""
     seconds = seconds or limits.compile_seconds
     request = pickle.dumps((function, arguments, seconds, limits.compile_megabytes))
-    with pool.capacity:
+    with pool.capacity.held():
         worker = pool.take()
         try:
             returned, value = worker.call(request, seconds)

@@ -1,4 +1,4 @@
-"""Feed one sequence from a model. This is the only part of decoding that runs a forward pass."""
+"""Feed one sequence from a model. Only this and batching.py run a forward pass."""
 
 import time
 from collections.abc import Iterator
@@ -27,26 +27,41 @@ class Driver:
     def feed(self) -> bool:
         """Meet one request. False once the run is over."""
         started = time.perf_counter()
-        if request := self.sequence.next_request():
+        if request := self.next_request():
             try:
                 self.sequence.take(self.logits(request))
             except PlaygroundError as error:
                 self.sequence.fail(error)
-        else:
-            self.context.share()
         self.seconds += time.perf_counter() - started
         return bool(request)
 
+    def next_request(self) -> Request | None:
+        if not (request := self.sequence.next_request()):
+            self.context.share()
+        return request
+
     def logits(self, request: Request) -> Logits:
+        if needed := self.pass_for(request):
+            return self.received(needed[1], needed[1].logits(needed[0]))
+        return self._rows[len(request.tokens)][None]
+
+    def pass_for(self, request: Request) -> tuple[Context, Request] | None:
+        """What to ask of the model, or None if the last draft has these logits already."""
         if request.tree:
-            return request.logits(self.context.fork())
+            return self.context.fork(), request
         tokens, length = request.tokens, len(request.tokens)
-        if length not in self._rows or self._fed[:length] != tokens:
-            most = min(_LONGEST_DRAFT, self.sequence.plan.model.context_length - length)
-            draft = self.sequence.draft()[:most] if self.context.can_rewind else []
-            rows = self.context.logits(tokens + draft, len(draft) + 1)
-            self._fed, self._rows = tokens + draft, dict(enumerate(rows, start=length))
-        return self._rows[length][None]
+        if length in self._rows and self._fed[:length] == tokens:
+            return None
+        most = min(_LONGEST_DRAFT, self.sequence.plan.model.context_length - length)
+        draft = self.sequence.draft()[:most] if self.context.can_rewind else []
+        return self.context, Request(tokens + draft, last=len(draft) + 1)
+
+    def received(self, asked: Request, rows: Logits) -> Logits:
+        """Keep the draft's logits, and return those that the sequence requested."""
+        if asked.tree:
+            return rows
+        self._fed, self._rows = asked.tokens, dict(enumerate(rows, start=len(asked.tokens) - asked.last + 1))
+        return rows[:1]
 
 
 class Stream(Iterator[Step]):

@@ -54,6 +54,11 @@ class Plan:
                 f"allows {self.max_tokens:,}."
             )
 
+    @property
+    def length(self) -> int:
+        """About the most tokens that the run's KV cache can come to."""
+        return len(self.prompt_tokens) + self.thinking_tokens + self.max_tokens
+
     def _marker(self, text: str) -> tuple[int, ...]:
         special = [token for token, name in self.vocabulary.specials.items() if name == text]
         return tuple(special[:1]) or self._spell(text)

@@ -13,7 +13,9 @@ import huggingface_hub as hub
 from huggingface_hub import constants, errors
 from huggingface_hub.utils import tqdm
 
+from playground.callers import current_caller
 from playground.errors import PlaygroundError
+from playground.models.download import download_stoppably
 
 Progress = Callable[[str], None]
 
@@ -62,6 +64,8 @@ def file_size(name: str, filename: str) -> int:
 
 def download_file(name: str, filename: str, progress: Progress | None = None) -> Path:
     file_size(name, filename)  # a download retries a dead connection for half a minute; this fails at once
+    if progress and current_caller() and not isinstance(hub.try_to_load_from_cache(name, filename), str):
+        download_stoppably(name, [filename], progress)
     with _naming_the_cause(name, filename):
         return Path(hub.hf_hub_download(name, filename, tqdm_class=_reporting_to(progress)))
 
@@ -78,6 +82,8 @@ def model_folder(name: str, progress: Progress | None = None, *, weights: bool =
     wanted = [file for file in files if file.endswith(_SMALL_FILES)]
     if weights:
         wanted += fnmatch.filter(files, "model*.safetensors") or fnmatch.filter(files, "pytorch_model*.bin")
+    if progress and current_caller() and (missing := [file for file in wanted if not (cached / file).exists()]):
+        download_stoppably(name, missing, progress)
     with _naming_the_cause(name, "weights"):
         return Path(hub.snapshot_download(name, allow_patterns=wanted, tqdm_class=_reporting_to(progress)))
 

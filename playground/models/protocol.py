@@ -33,7 +33,7 @@ class ModelInfo:
 
 @dataclass(frozen=True)
 class TokenTree:
-    """Nodes come in depth-first order, so `parents[i] < i`. A root's parent is -1, and node 0 is a root."""
+    """A node comes after its parent, so `parents[i] < i`. A root's parent is -1, and node 0 is a root."""
 
     tokens: Sequence[int]
     parents: Sequence[int]
@@ -90,14 +90,17 @@ class Context(Protocol):
 
 @dataclass(frozen=True)
 class Request:
-    """The logits that someone needs: those after `tokens`, or after each of some nodes of a tree that hangs on them."""
+    """The logits that someone needs: after each of the `last` tokens, or after nodes of a tree that hangs on them."""
 
     tokens: list[int]
     tree: TokenTree | None = None
     nodes: Sequence[int] = ()
+    last: int = 1
 
     def logits(self, context: Context) -> Logits:
-        return context.tree_logits(self.tokens, self.tree, self.nodes) if self.tree else context.logits(self.tokens)
+        if self.tree:
+            return context.tree_logits(self.tokens, self.tree, self.nodes)
+        return context.logits(self.tokens, self.last)
 
 
 @runtime_checkable
@@ -115,10 +118,15 @@ class Model(Protocol):
     def context_length(self) -> int: ...
 
     def context(self, private: bool = False) -> Context:
-        """An empty cache. A private one neither uses shared prefixes nor adds any, so not even its rounding varies.
+        """An empty cache. A private one neither uses shared prefixes nor adds any, so not even its rounding varies."""
 
-        A GGUF model has only one cache, which every context shares.
-        """
+
+@runtime_checkable
+class Batching(Protocol):
+    """A model whose sequences can share a pass."""
+
+    def batch_logits(self, requests: Sequence[tuple[Context, Request]]) -> list[Logits]:
+        """Each request's logits from its context. No context may come twice."""
 
 
 def thinking_switches(thinking: bool) -> dict[str, bool]:

@@ -1,11 +1,13 @@
 """The named endpoints, for `gradio_client` and plain HTTP. Each returns a JSON object, with `error` if refused."""
 
+import inspect
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, cast
 
 import gradio as gr
 
+from playground.callers import check_cancelled
 from playground.constraints.constraint import Constraint
 from playground.constraints.grammar.kind import Grammar
 from playground.constraints.regex.kind import Regex
@@ -16,7 +18,8 @@ from playground.diagnosis.request import Request, read_request
 from playground.errors import PlaygroundError
 from playground.results.saving import scores_to_dict, trace_to_dict
 from playground.scoring.options import as_spellings
-from playground.server.service import DEBUG_QUEUE, MODEL_QUEUE, Service, message_for
+from playground.server.clients import request_caller
+from playground.server.service import Service, message_for
 from playground.views.diagnosis import debug_data
 from playground.views.feedback import check_data, error_data
 
@@ -31,15 +34,27 @@ def _constraint(regex: str | None, schema: str | Json | None, grammar: str | Non
     return Regex(regex) if regex is not None else None if grammar is None else Grammar(grammar)
 
 
-def _answering(endpoint: Callable[..., Json]) -> Callable[..., Json]:
+def _answering(service: Service, endpoint: Callable[..., Json]) -> Callable[..., Json]:
     @wraps(endpoint)
     def answer(*arguments: Any) -> Json:
         try:
-            return endpoint(*arguments)
+            with (caller := request_caller()).served(), service.admission.counted(caller):
+                return endpoint(*arguments)
         except Exception as error:
             return error_data(error) if isinstance(error, PlaygroundError) else {"error": message_for(error)}
 
     return answer
+
+
+class ApiBlocks(gr.Blocks):
+    """Plain HTTP sends arguments by position, and Gradio wants them all. Here those at the end may be left out, so a
+    call keeps working when its route gains an argument."""
+
+    async def preprocess_data(self, block_fn: Any, inputs: list[Any], *others: Any, **named: Any) -> Any:
+        if block_fn.api_visibility == "public":
+            missing = list(inspect.signature(block_fn.fn).parameters.values())[len(inputs) :]
+            inputs = inputs + [parameter.default for parameter in missing if parameter.default is not parameter.empty]
+        return await super().preprocess_data(block_fn, inputs, *others, **named)
 
 
 def add_api(service: Service) -> None:
@@ -67,16 +82,19 @@ def add_api(service: Service) -> None:
         constraint = _constraint(regex, schema, grammar, strict=strict, **layout)
         settings = Settings(prompt, constraint, *sampling, continuation=rounds, finish_in_budget=finish_in_budget)
         service.policy.check_settings(settings)
-        with service.run(service.model(model), settings) as run:
-            list(run)
+        loaded = service.model(model)
+        with service.slots_for_run(loaded, settings).held(), service.run(loaded, settings) as run:
+            for _ in run:
+                check_cancelled()
             return trace_to_dict(run.trace)
 
     def choices(
         prompt: str, options: list[str], prefix: str = "", end: str | None = "boundary", model: str = ""
     ) -> Json:
         """The probability of each option as the answer to the prompt."""
-        spellings = as_spellings(options)
-        return scores_to_dict(service.choices(service.model(model), prompt, spellings, prefix, end))
+        spellings, loaded = as_spellings(options), service.model(model)
+        with service.slots_for_choices(loaded, prompt, spellings, prefix).held():
+            return scores_to_dict(service.choices(loaded, prompt, spellings, prefix, end))
 
     def check(
         regex: str | None = None,
@@ -112,11 +130,11 @@ def add_api(service: Service) -> None:
     ) -> Json:
         """What is amiss in a request to a server, why its reply is bad, and with `engines` what each engine does."""
         service.policy.check("characters of output", len(str(reply)), "public_pasted_chars")
-        found = read(request, regex, schema, grammar)
-        explanation = explain(reply, found) if reply is not None and found.constraint else None
-        return debug_data(
-            found.diagnostics, explanation, found.constraint.portability() if engines and found.constraint else {}
-        )
+        with service.admission.questions.held():
+            found = read(request, regex, schema, grammar)
+            explanation = explain(reply, found) if reply is not None and found.constraint else None
+            verdicts = found.constraint.portability() if engines and found.constraint else {}
+        return debug_data(found.diagnostics, explanation, verdicts)
 
     def ask(
         url: str,
@@ -140,8 +158,5 @@ def add_api(service: Service) -> None:
             )
         return debug_data(found.diagnostics, explanation, {})
 
-    gr.api(_answering(generate), api_name="generate", **MODEL_QUEUE)
-    gr.api(_answering(choices), api_name="choices", **MODEL_QUEUE)
-    gr.api(_answering(check), api_name="check", concurrency_limit=2)
-    gr.api(_answering(debug), api_name="debug", **DEBUG_QUEUE)
-    gr.api(_answering(ask), api_name="ask", **DEBUG_QUEUE)
+    for endpoint in (generate, choices, check, debug, ask):
+        gr.api(_answering(service, endpoint), api_name=endpoint.__name__)

@@ -1,24 +1,36 @@
-"""A few loaded models, shared by everyone on the page. Loading happens in the background."""
+"""A few loaded models, shared by everyone on the page. Each loads in the background, for as long as someone waits."""
 
 import gc
 import logging
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from weakref import WeakValueDictionary
 
+from playground.callers import Caller, Cancelled
 from playground.errors import PlaygroundError
 from playground.limits import current_limits
 from playground.models.loading import load
 from playground.models.protocol import Model
+
+Key = tuple[str, str]
+
+# Long enough for a reload of the page.
+_ABANDONED_SECONDS = 5
+_KEPT_FAILURES = 20
 
 
 @dataclass(eq=False)
 class LoadingModel:
     """A model on its way. Once `done` is set it holds the model, or else `status` says why not."""
 
-    status: str = "Waiting for another model to load"
+    status: str = "Starting"
     model: Model | None = None
     done: threading.Event = field(default_factory=threading.Event)
+    waiters: int = 0
+    last_wanted: float = field(default_factory=time.monotonic)
 
     @property
     def failed(self) -> bool:
@@ -27,48 +39,72 @@ class LoadingModel:
 
 class ModelCache:
     def __init__(self, loader: Callable[..., Model] = load) -> None:
-        self._loader = loader
-        self._entries: dict[tuple[str, str], LoadingModel] = {}
-        self._lock, self._one_load_at_a_time = threading.Lock(), threading.Lock()
+        self._loader, self._lock = loader, threading.Lock()
+        self._entries: dict[Key, LoadingModel] = {}  # the least recently used first
+        self._evicted = WeakValueDictionary[Key, Model]()  # a run that is using one holds on to it until it ends
+        self._pinned: Key | None = None
 
-    def request(self, name: str, dtype: str = "float32", *, retry: bool = True) -> LoadingModel:
-        """The model, perhaps still on its way. Loading starts if it hasn't, or if it failed and `retry` is set."""
+    def pin(self, name: str) -> None:
+        """This model is never evicted, and its loading is never given up."""
+        self._pinned = (name, "float32")
+
+    @contextmanager
+    def wanted(self, name: str, dtype: str = "float32") -> Iterator[LoadingModel]:
+        """The model, perhaps still on its way. Loading starts if it hasn't, or if it failed."""
         with self._lock:
-            entry = self._entries.pop((name, dtype), None)
-            if entry is None or (retry and entry.failed):
-                entry = LoadingModel()
-                threading.Thread(target=self._load, args=(entry, name, dtype), daemon=True).start()
-            self._entries[name, dtype] = entry
-            return entry
+            entry = self._entries.pop(key := (name, dtype), None)
+            if entry is None or entry.failed:
+                threading.Thread(target=self._load, args=(key, entry := LoadingModel()), daemon=True).start()
+            self._entries[key] = entry
+            entry.waiters += 1
+        try:
+            yield entry
+        finally:
+            with self._lock:
+                entry.waiters, entry.last_wanted = entry.waiters - 1, time.monotonic()
 
-    def loaded(self, name: str, dtype: str) -> Model | None:
-        """The model if it is in memory. Nothing is loaded."""
-        return entry.model if (entry := self._entries.get((name, dtype))) else None
+    def preload(self, name: str) -> None:
+        """Load it although nobody waits yet."""
+        with self.wanted(name) as entry:
+            entry.waiters += 1
 
-    def _load(self, entry: LoadingModel, name: str, dtype: str) -> None:
+    def entry(self, name: str, dtype: str) -> LoadingModel | None:
+        """Nothing is loaded by asking."""
+        return self._entries.get((name, dtype))
+
+    def _load(self, key: Key, entry: LoadingModel) -> None:
         def report(status: str) -> None:
             entry.status = status
 
-        with self._one_load_at_a_time:
-            report("Starting")
-            try:
-                entry.model = self._loader(name, dtype=dtype, progress=report)
-                report(str(entry.model.info))
-            except PlaygroundError as error:
-                report(str(error))
-            except Exception:  # someone is waiting on this model, so it must end whatever happened
-                logging.getLogger(__name__).exception("Loading %s failed", name)
-                report(f"{name} could not be loaded. The server's log has the details.")
-            self._evict(keep=entry)
-            entry.done.set()
-            gc.collect()
+        try:
+            with Caller("loading", lambda: self._is_abandoned(key, entry)).served():
+                entry.model = self._evicted.get(key) or self._loader(key[0], dtype=key[1], progress=report)
+            report(str(entry.model.info))
+        except (PlaygroundError, Cancelled) as error:
+            report(str(error))
+        except Exception:  # someone is waiting on this model, so it must end whatever happened
+            logging.getLogger(__name__).exception("Loading %s failed", key[0])
+            report(f"{key[0]} could not be loaded. The server's log has the details.")
+        self._evict(keep=entry)
+        entry.done.set()
+        gc.collect()
+
+    def _is_abandoned(self, key: Key, entry: LoadingModel) -> bool:
+        """Once it is, the entry is dropped, so that whoever wants the model next starts afresh."""
+        with self._lock:
+            is_wanted = (
+                entry.waiters or key == self._pinned or time.monotonic() < entry.last_wanted + _ABANDONED_SECONDS
+            )
+            if not is_wanted and self._entries.get(key) is entry:
+                del self._entries[key]
+            return self._entries.get(key) is not entry
 
     def _evict(self, keep: LoadingModel) -> None:
-        """Drop the least recently used. A run that is using one holds on to it until it ends."""
         with self._lock:
-            others = {key: entry for key, entry in self._entries.items() if entry is not keep}
-            loaded = [key for key, entry in others.items() if entry.model is not None]
-            failed = [key for key, entry in others.items() if entry.failed]
-            surplus = len(loaded) + (keep.model is not None) - current_limits().models
-            for key in loaded[: max(0, surplus)] + failed[:-20]:
+            loaded = {key: entry.model for key, entry in self._entries.items() if entry.model is not None}
+            spare = [key for key in loaded if key != self._pinned and self._entries[key] is not keep]
+            for key in spare[: max(0, len(loaded) - current_limits().models)]:
+                self._evicted[key] = loaded[key]
+                del self._entries[key]
+            for key in [key for key, entry in self._entries.items() if entry.failed][:-_KEPT_FAILURES]:
                 del self._entries[key]

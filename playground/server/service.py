@@ -3,32 +3,31 @@
 import json
 import logging
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from playground.arguments import check_text
+from playground.callers import Caller, Cancelled, Slots, check_cancelled
 from playground.constraints.constraint import Constraint
 from playground.decoding.driver import Stream
+from playground.decoding.plan import Plan
 from playground.decoding.replay import StepInspector
 from playground.decoding.settings import Settings
 from playground.diagnosis.ask import ask
 from playground.errors import PlaygroundError
-from playground.models.prompt import as_messages
+from playground.models.prompt import as_messages, render_prompt
 from playground.models.protocol import Model
 from playground.results.explanation import Explanation
 from playground.results.scores import Scores
 from playground.results.trace import Trace
 from playground.scoring.choices import choices
 from playground.scoring.options import Spellings
-from playground.server.model_cache import LoadingModel, ModelCache
+from playground.server.clients import Admission, request_caller
+from playground.server.model_cache import ModelCache
 from playground.server.policy import Policy
 from playground.server.shared_runs import Recent, Runs, SharedRun
-
-MODEL_QUEUE: dict[str, Any] = {"concurrency_id": "model", "concurrency_limit": 4}
-"""Events that use a model share one queue. A few run in turns, pass by pass, so a long one blocks nobody."""
-DEBUG_QUEUE: dict[str, Any] = {"concurrency_id": "debug", "concurrency_limit": 3}
 
 SIZE_MARK = " · "
 
@@ -54,11 +53,16 @@ class Press:
     def wants_stop(self) -> bool:
         return bool(self._stopped.get(self.id))
 
+    def caller(self, client: str) -> Caller:
+        return request_caller(client, lambda: self.wants_stop)
+
 
 def message_for(error: Exception) -> str:
     """What to tell the visitor. An unexpected error goes to the log, since its text may hold a path."""
     if isinstance(error, PlaygroundError):
         return str(error)
+    if isinstance(error, Cancelled):
+        return "Stopped before there was a result."
     logging.getLogger("playground").error("A request failed", exc_info=error)
     return "Something went wrong on the server. Its log has the details."
 
@@ -68,7 +72,8 @@ def answering(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
     def answer(request: Any) -> Any:
         try:
-            return function(request)
+            with request_caller().served():
+                return function(request)
         except Exception as error:
             return {"error": message_for(error)}
 
@@ -82,7 +87,10 @@ class Service:
         self._scores: Recent[Scores] = Recent(50_000, lambda scores: 100 + len(scores.tree))
         self._inspectors: Recent[StepInspector] = Recent(8)
         self._stopped: Recent[bool] = Recent(10_000)
-        self._scoring, self._inspecting = threading.Lock(), threading.Semaphore(2)
+        self._scoring: Recent[threading.Lock] = Recent(1_000)
+        self.admission = Admission()
+        if policy.public:
+            self.models.pin(policy.default_model)
 
     def press(self, press_id: object) -> Press:
         return Press(str(press_id)[:64], self._stopped)
@@ -92,24 +100,46 @@ class Service:
         self.policy.check_model(name, dtype)
         return name
 
-    def request_model(self, picked: str, dtype: str = "float32") -> LoadingModel:
-        return self.models.request(self.model_name(picked, dtype), dtype)
+    def model_status(self, picked: str, dtype: str) -> tuple[str, str]:
+        """A state and a line for the visitor. Nothing is loaded by asking."""
+        try:
+            entry = self.models.entry(self.model_name(picked, dtype), dtype)
+        except PlaygroundError as error:
+            return "failed", str(error)
+        if entry is None:
+            return "unloaded", "Not loaded. It loads when you run it."
+        if not entry.done.is_set():
+            return "loading", f"{entry.status}…"
+        return ("failed", entry.status) if entry.failed else ("ready", f"Loaded: {entry.status}")
 
-    def model(self, picked: str, dtype: str = "float32") -> Model:
-        entry = self.request_model(picked, dtype)
-        entry.done.wait()
+    def loading(self, picked: str, dtype: str = "float32") -> Generator[str, None, Model]:
+        """Lines of progress, and then the model. Raises if it fails, or if the caller stops waiting."""
+        with self.models.wanted(self.model_name(picked, dtype), dtype) as entry:
+            while not entry.done.is_set():
+                check_cancelled()
+                yield f"Waiting for the model. {entry.status}…"
+                entry.done.wait(0.5)
         if entry.model is None:
             raise PlaygroundError(entry.status)
         return entry.model
 
-    def loading(self, picked: str, dtype: str, press: Press) -> Iterator[str]:
-        """Lines of progress until the model is ready. Raises if it fails, or if the visitor stops waiting."""
-        entry = self.request_model(picked, dtype)
-        while not entry.done.is_set() and not press.wants_stop:
-            yield f"Waiting for the model. {entry.status}…"
-            entry.done.wait(0.5)
-        if press.wants_stop or entry.failed:
-            raise PlaygroundError("Stopped before it began." if press.wants_stop else entry.status)
+    def model(self, picked: str, dtype: str = "float32") -> Model:
+        lines = self.loading(picked, dtype)
+        try:
+            while True:
+                next(lines)
+        except StopIteration as loaded:
+            return cast(Model, loaded.value)
+
+    def slots_for_run(self, model: Model, settings: Settings) -> Slots:
+        return self.admission.for_tokens(Plan(model, settings).length)
+
+    def slots_for_choices(self, model: Model, prompt: Any, spellings: Spellings, prefix: str) -> Slots:
+        """It also holds them to the policy."""
+        check_text("prefix", prefix)
+        self.policy.check_texts(prefix, *(message["content"] for message in as_messages(prompt)))
+        self.policy.check_options(spellings)
+        return self.admission.for_tokens(len(render_prompt(model.tokenizer, prompt, None, prefix).tokens(model)))
 
     def run(self, model: Model, settings: Settings) -> AbstractContextManager[SharedRun]:
         self.policy.check_settings(settings)
@@ -118,11 +148,8 @@ class Service:
         return self.runs.join(key, lambda: Stream.start(model, settings))
 
     def choices(self, model: Model, prompt: Any, spellings: Spellings, prefix: str, end: str | None) -> Scores:
-        check_text("prefix", prefix)
-        self.policy.check_texts(prefix, *(message["content"] for message in as_messages(prompt)))
-        self.policy.check_options(spellings)
         key = (model.info, json.dumps([prompt, spellings, prefix, end]))
-        with self._scoring:
+        with self._scoring.setdefault(key, threading.Lock()):  # the same question from a whole class is scored once
             scores = self._scores.get(key) or choices(model, prompt, spellings, prefix=prefix, end=end)
             return self._scores.put(key, scores)
 
@@ -141,10 +168,6 @@ class Service:
     def inspector(self, run_id: str, step: int, picked: str, dtype: str = "float32") -> tuple[Model, StepInspector]:
         trace = self.runs.kept(run_id)
         self.settings_of(trace)
-        if not self._inspecting.acquire(blocking=False):
-            raise PlaygroundError("The server is busy with other questions. Ask again in a moment.")
-        try:
-            model, key = self.model(picked, dtype), (run_id, step, picked, dtype)
+        model, key = self.model(picked, dtype), (run_id, step, picked, dtype)
+        with self.admission.questions.held():
             return model, self._inspectors.get(key) or self._inspectors.put(key, StepInspector.at(model, trace, step))
-        finally:
-            self._inspecting.release()

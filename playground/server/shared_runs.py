@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 
 from cachetools import LRUCache
 
+from playground.callers import Cancelled
 from playground.decoding.driver import Stream
 from playground.errors import PlaygroundError
 from playground.results.trace import Step, Trace
@@ -71,6 +72,8 @@ class SharedRun:
                     self._steps.append(next(self._source))
                 except StopIteration:
                     self._source = self._source.trace
+                except Cancelled:  # only this reader has gone, and the next takes over
+                    raise
                 except Exception as error:
                     self._error = error
                     raise

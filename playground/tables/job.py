@@ -84,8 +84,8 @@ class Job:
 
     @property
     def rows_per_group(self) -> int:
-        """Rows may share a pass with the others of their group. A document is written alone."""
-        return 1 if self.schema else 8
+        """Rows may share a pass with the others of their group."""
+        return 16 if self.schema else 8
 
     @cached_property
     def questions(self) -> list[Question]:

@@ -1,15 +1,15 @@
-"""The model picker, and the line beside it that says how loading is going."""
+"""The model picker, and the line beside it, which assets/model_status.js fills."""
 
-import asyncio
-import html
-from collections.abc import AsyncIterator
+import contextlib
 from functools import partial
 from typing import Any
 
 import gradio as gr
 
+from playground.callers import Cancelled
 from playground.errors import PlaygroundError
 from playground.models.catalogue import LISTED_MODELS
+from playground.server.clients import request_caller
 from playground.server.service import SIZE_MARK, Service
 from playground.ui.components import QUIET
 
@@ -33,33 +33,20 @@ class Picker:
         dtype = partial(gr.Dropdown, ["float32", "bfloat16", "float16"], label="Precision", visible=not policy.public)
         self.name = name(container=False, elem_id="model", scale=0, min_width=390)
         self.dtype = dtype(container=False, elem_id="dtype", scale=0, min_width=110)
-        status = gr.HTML(elem_id="model-status", apply_default_css=False)
-        triggers, inputs = [page.load, self.name.change, self.dtype.change], [self.name, self.dtype]
-        # After a reload the picker shows the default for a moment, which must not load it.
-        picked = "(...values) => playgroundPage.picked(values)"
-        options: dict[str, Any] = {"concurrency_limit": None, "trigger_mode": "multiple", **QUIET}
-        gr.on(triggers, self.status, inputs, status, js=picked, **options)
+        gr.HTML('<span role="status"></span>', elem_id="model-status", apply_default_css=False)
         self._latest: dict[str | None, object] = {}
+        if not policy.public:  # there a pick would let any visitor start downloads and evict others' models
+            triggers, inputs = [page.load, self.name.change, self.dtype.change], [self.name, self.dtype]
+            # After a reload the picker shows the default for a moment, which must not load it.
+            picked = "(...values) => playgroundPage.picked(values)"
+            gr.on(triggers, self.load, inputs, js=picked, trigger_mode="multiple", **QUIET)
 
-    async def status(self, picked: str, dtype: str, request: gr.Request) -> AsyncIterator[str]:
-        try:
-            entry = self.service.request_model(picked, dtype)
-        except PlaygroundError as error:
-            yield _line("failed", str(error))
-            return
-        # Only a visitor's latest pick may write to the line.
-        self._latest[request.session_hash] = ticket = object()
-        try:
-            while self._latest.get(request.session_hash) is ticket:
-                if entry.done.is_set():
-                    yield _line("failed", entry.status) if entry.failed else _line("ready", f"Loaded: {entry.status}")
-                    return
-                yield _line("loading", f"{entry.status}…")
-                await asyncio.sleep(0.5)
-        finally:
-            if self._latest.get(request.session_hash) is ticket:
-                del self._latest[request.session_hash]
-
-
-def _line(state: str, text: str) -> str:
-    return f'<span role="status" class="model-{state}">{html.escape(text)}</span>'
+    def load(self, picked: str, dtype: str, request: gr.Request) -> None:
+        """Wait for the model, and so keep it loading, until the visitor picks another or leaves."""
+        session = request.session_hash
+        self._latest[session] = ticket = object()
+        caller = request_caller(wants_stop=lambda: self._latest.get(session) is not ticket)
+        with contextlib.suppress(PlaygroundError, Cancelled), caller.served():
+            self.service.model(picked, dtype)
+        if self._latest.get(session) is ticket:
+            del self._latest[session]

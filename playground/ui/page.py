@@ -4,22 +4,22 @@ import gzip
 import os
 import threading
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from ipaddress import ip_address
 
 import gradio as gr
 from starlette.middleware import Middleware
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from playground.constraints.isolation import warm_up
 from playground.constraints.requests.secrets import PATTERNS
 from playground.errors import PlaygroundError
 from playground.limits import current_limits
-from playground.models.passes import PASSES
-from playground.server.api import add_api
+from playground.models.scheduler import SCHEDULER
+from playground.server.api import ApiBlocks, add_api
 from playground.server.policy import Policy
 from playground.server.service import Service
 from playground.ui.batch.folders import keep_tidy
@@ -36,13 +36,14 @@ from playground.views.text import for_script
 
 TITLE = "Decoding Playground"
 _HOUR = 3600
+_SPARE_THREADS = 32  # for Stop and for feedback on typing
 _TABS: dict[str, type[Tab]] = {"Generate": GenerateTab, "Choices": ChoicesTab, "Debug": DebugTab, "Batch": BatchTab}
-_SCRIPTS = ("store", "secrets", "form", "notices", "results", "tab", "page")
+_SCRIPTS = ("store", "secrets", "form", "notices", "results", "tab", "model_status", "page")
 
 
 def build_page(service: Service) -> tuple[gr.Blocks, str]:
     """The page, and the scripts and styles for its head."""
-    with gr.Blocks(title=TITLE, analytics_enabled=False, fill_width=True, delete_cache=(_HOUR // 6, 6 * _HOUR)) as page:
+    with ApiBlocks(title=TITLE, analytics_enabled=False, fill_width=True, delete_cache=(_HOUR // 6, 6 * _HOUR)) as page:
         with gr.Row(elem_id="top"):
             gr.HTML(f"<h1>{TITLE}</h1>", elem_id="title", apply_default_css=False)
             picker = Picker(page, service)
@@ -66,7 +67,8 @@ def build_page(service: Service) -> tuple[gr.Blocks, str]:
     )
     head = f"<style>{view_style()}{asset('assets/page.css')}{hidden}</style>"
     head += f"<script>{view_script()}</script><script>(() => {{ {script} }})();</script>"
-    return page.queue(max_size=current_limits().queue, api_open=False), head
+    # Requests wait for their turns in `Admission` and the scheduler, which know whose they are, and not in Gradio.
+    return page.queue(max_size=current_limits().queue, api_open=False, default_concurrency_limit=None), head
 
 
 def serve(
@@ -75,11 +77,11 @@ def serve(
     in_space = "SPACE_ID" in os.environ
     host = host or ("0.0.0.0" if in_space else "127.0.0.1")
     service = Service(Policy(public or in_space, model, _is_loopback(host), allow_ask))
-    PASSES.keep_to_one_thread()
+    SCHEDULER.keep_to_one_thread()
     page = launch(service, host, port)
     warm_up()
     threading.Thread(target=keep_tidy, daemon=True).start()
-    service.request_model(model)
+    service.models.preload(model)
     print(f"The {TITLE} is at {page.local_url}", flush=True)
     if wait:
         page.block_thread()
@@ -103,6 +105,7 @@ def launch(service: Service, host: str, port: int | None) -> gr.Blocks:
             server_port=port,
             share=False,
             prevent_thread_lock=True,
+            max_threads=current_limits().queue + _SPARE_THREADS,
             height=900,
             ssr_mode=False,
             run_history=False,
@@ -115,7 +118,11 @@ def launch(service: Service, host: str, port: int | None) -> gr.Blocks:
             quiet=True,
             head=head,
             app_kwargs={
-                "routes": [Route("/playground/plotly.js", _plotly), Route("/playground/alive", lambda _: Response())],
+                "routes": [
+                    Route("/playground/plotly.js", _plotly),
+                    Route("/playground/alive", lambda _: Response()),
+                    Route("/playground/model", partial(_model_status, service)),
+                ],
                 # Gradio caps only uploaded files.
                 "middleware": [Middleware(RequestBodyLimitMiddleware, max_body_size=2 * megabytes * 10**6)],
             },
@@ -140,6 +147,11 @@ def _theme() -> gr.Theme:
         button_primary_background_fill_hover="*primary_800",
         button_small_padding="3px 9px",
     )
+
+
+async def _model_status(service: Service, request: Request) -> Response:
+    state, text = service.model_status(request.query_params.get("model", ""), request.query_params.get("dtype", ""))
+    return JSONResponse({"state": state, "text": text})
 
 
 def _plotly(request: Request) -> Response:

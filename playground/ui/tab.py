@@ -8,11 +8,14 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import gradio as gr
 
-from playground.server.service import MODEL_QUEUE, Press, Service
+from playground.callers import Slots
+from playground.models.protocol import Model
+from playground.server.clients import served_for
+from playground.server.service import Press, Service
 from playground.ui.components import QUEUED, scripted
 from playground.ui.fields import Fields
 from playground.ui.model_picker import Picker
@@ -24,15 +27,12 @@ Update = dict[str, Any]
 Work = Generator[Update, None, None]
 
 _REPEATED = 4
-_ALONE = {"concurrency_limit": 1}
 
 
 class Tab(ABC):
     name: ClassVar[str]
     view_id: ClassVar[str]
     defaults: ClassVar[Any]
-    long_actions: ClassVar[tuple[str, ...]] = ()
-    queue: ClassVar[dict[str, Any]] = MODEL_QUEUE
     scripts: ClassVar[tuple[str, ...]] = ("view.js",)
 
     def __init__(self, page: gr.Blocks, service: Service, picker: Picker) -> None:
@@ -60,8 +60,22 @@ class Tab(ABC):
     def stop(self, press_id: str) -> Update:
         return {"isWithdrawn": self.service.press(press_id).stop()}
 
-    def loading(self, form: dict[str, Any], press: Press) -> Work:
-        yield from ({"status": line} for line in self.service.loading(form["model"], form["dtype"], press))
+    def loading(self, form: dict[str, Any]) -> Generator[Update, None, Model]:
+        with closing(self.service.loading(form["model"], form["dtype"])) as lines:
+            while True:
+                try:
+                    yield {"status": next(lines)}
+                except StopIteration as loaded:
+                    return cast(Model, loaded.value)
+
+    def in_turn(self, slots: Slots, work: Work) -> Work:
+        with slots.queued() as taken, closing(work):
+            if not taken():
+                yield {"status": "Waiting for a turn, behind other work of this size…"}
+                while not taken():
+                    pass
+                yield {"status": "Starting…"}
+            yield from work
 
     def on_values(self, event: Any, call: str) -> Any:
         """Hand the form's values to a method of the tab's script. The server isn't asked."""
@@ -80,31 +94,28 @@ class Tab(ABC):
         for action, button in self.fields.buttons.items():
             self.on_values(button.click, f"pressed({action!r}, values, {button.elem_id!r})")
         options = {"show_progress_on": place, "trigger_mode": "multiple", **QUEUED}
-        # Long work waits in a queue of its own, so however much there is, it takes one turn among the runs.
-        for event, work, queue in ((view.work, self._work, self.queue), (view.longWork, self._long_work, _ALONE)):
-            event(work, None, view, **options, **queue).failure(None, js=f"() => {self._script}.failed()")
+        view.work(self._work, None, view, **options).failure(None, js=f"() => {self._script}.failed()")
 
     def _work(self, event: gr.EventData) -> Iterator[str]:
-        yield from self._updates(event._data, is_long=False)
-
-    def _long_work(self, event: gr.EventData) -> Iterator[str]:
-        yield from self._updates(event._data, is_long=True)
-
-    def _updates(self, request: Request, is_long: bool) -> Iterator[str]:
         """JSON Lines: a header, then the messages from its `index` on.
 
         The browser may miss an update, so each repeats the last few, and the last one has all.
         """
         lines, starts, last = list[str](), deque([0], maxlen=_REPEATED), {}
+        request = event._data
         press = self.service.press(request["press"])
-        if is_long != (request["action"] in self.long_actions) or not press.begin():
+        caller = press.caller(request["secret"])
+        if not press.begin():
             return
 
         def text(index: int, header: Update) -> str:
             return "\n".join([for_script({"press": press.id, "index": index, **header}), *lines[index:]])
 
         try:
-            with closing(self.work(request, press)) as updates:
+            with (
+                self.service.admission.counted(caller),
+                closing(served_for(caller, self.work(request, press))) as updates,
+            ):
                 for update in updates:
                     messages = update.pop("messages", [])
                     lines += map(for_script, messages)

@@ -1,10 +1,21 @@
-"""Drafts, shared prefixes and sliced products change how much is computed, and never the result."""
+"""Drafts, shared prefixes and packed weights change how much is computed, and never the result."""
 
 import pytest
 
 import playground as pg
 from playground.models.hf.context import HfContext
 from tests.support import PERSON, saying
+
+
+def assert_same(quick, plain):
+    assert [(s.token_id, s.kind, s.allowed) for s in quick.steps] == [
+        (s.token_id, s.kind, s.allowed) for s in plain.steps
+    ]
+    for name in ("prob", "masked_prob", "allowed_mass"):
+        assert [getattr(s, name) for s in quick.steps] == pytest.approx(
+            [getattr(s, name) for s in plain.steps], abs=1e-4
+        )
+    assert (quick.finish_reason, quick.valid) == (plain.finish_reason, plain.valid)
 
 
 @pytest.mark.parametrize("engine", ["outlines", "llguidance"])
@@ -15,13 +26,7 @@ def test_all_shortcuts_together_give_the_trace_of_plain_decoding(smol, plain_smo
     quick = pg.generate(smol, *arguments, **options)
     monkeypatch.setattr(HfContext, "can_rewind", False)
     plain = pg.generate(pg.from_transformers(*plain_smol), *arguments, **options)
-    assert [(s.token_id, s.kind, s.allowed) for s in quick.steps] == [
-        (s.token_id, s.kind, s.allowed) for s in plain.steps
-    ]
-    for name in ("prob", "masked_prob", "allowed_mass"):
-        assert [getattr(s, name) for s in quick.steps] == pytest.approx(
-            [getattr(s, name) for s in plain.steps], abs=1e-4
-        )
+    assert_same(quick, plain)
 
 
 @pytest.mark.parametrize("engine", ["outlines", "llguidance"])

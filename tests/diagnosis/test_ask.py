@@ -120,7 +120,7 @@ def test_asking_is_off_beyond_loopback_unless_a_flag_allows_it(monkeypatch, host
         raise Launched(service.policy)
 
     monkeypatch.setattr(page, "launch", launch)
-    monkeypatch.setattr(page.PASSES, "keep_to_one_thread", lambda: None)
+    monkeypatch.setattr(page.SCHEDULER, "keep_to_one_thread", lambda: None)
     with pytest.raises(Launched) as raised:
         pg.serve(host=host, allow_ask=flag)
     assert (raised.value.args[0].why_not_ask() == "") == is_on

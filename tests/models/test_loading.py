@@ -10,9 +10,7 @@ import pytest
 import transformers
 
 import playground as pg
-from playground.server.model_cache import ModelCache
 from tests import tiny
-from tests.support import Scripted
 
 HUGE = transformers.LlamaConfig(
     hidden_size=32768, intermediate_size=131072, num_attention_heads=64, num_hidden_layers=200
@@ -131,22 +129,3 @@ def test_an_unreachable_hub_is_named(tmp_path):
         not_listening.bind(("127.0.0.1", 0))
         [message] = messages_from_hub(not_listening.getsockname()[1], tmp_path, ["model"])
     assert "can't be reached" in message
-
-
-def test_the_shelf_loads_in_the_background_and_keeps_the_two_most_recent():
-    loads, go = [], threading.Event()
-
-    def loader(name, dtype, progress):
-        go.wait()
-        loads.append(name)
-        if name == "bad":
-            raise pg.PlaygroundError("no such model")
-        return Scripted()
-
-    shelf = ModelCache(loader)
-    assert not shelf.request("a").done.is_set()
-    go.set()
-    for name in ["a", "b", "bad", "a", "c", "a", "b"]:
-        assert shelf.request(name).done.wait(30)
-    assert loads == ["a", "b", "bad", "c", "b"]
-    assert shelf.request("bad", retry=False).status == "no such model"

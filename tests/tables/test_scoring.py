@@ -42,8 +42,8 @@ def test_short_rows_share_a_pass_and_a_long_one_goes_alone():
     assert model.takes_tree_mask
     network.register_forward_pre_hook(lambda _, a, kw: fed.append(kw["input_ids"].shape[1]), with_kwargs=True)
     pg.score_table(model, pd.DataFrame({"review": ["no"] * 9 + ["z" * 300, "no"]}), "Say {review}", ["yes"], chat=False)
-    _, eight, before, long, after = fed
-    assert (eight, after, long > 300) == (8 * before, before, True)
+    _, eight, before, *long, after = fed
+    assert (eight, after, sum(long) > 300) == (8 * before, before, True)
 
 
 def test_a_row_that_breaks_a_shared_pass_fails_alone():

@@ -1,7 +1,7 @@
 """A GGUF model on llama.cpp, behind the `Model` protocol.
 
-It has one KV cache, which holds the last sequence that was fed. That sequence's start is reused by whatever comes next,
-so the model serves as its own `Context`.
+It has one KV cache, which holds the last sequence that was fed, and whose start is reused by whatever comes next. When
+sequences take turns, the one that loses the cache keeps a copy.
 """
 
 import contextlib
@@ -10,6 +10,8 @@ import io
 import os
 import weakref
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +22,6 @@ from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 
 from playground.arguments import checked
 from playground.errors import PlaygroundError
-from playground.models.passes import PASSES
 from playground.models.protocol import (
     Logits,
     Message,
@@ -31,6 +32,7 @@ from playground.models.protocol import (
     thinking_switches,
     walk_tree,
 )
+from playground.models.scheduler import SCHEDULER, Cost
 from playground.models.vocabulary import Vocabulary
 
 # llama.cpp sets the whole cache aside at the start, so a model's full context could take gigabytes.
@@ -108,43 +110,46 @@ class GgufModel:
         dtype = kinds.get(int(header.get("general.file_type", -1)), "GGUF").split("_", 3)[-1]
         device = f"{'gpu' if on_gpu else 'cpu'}, llama.cpp"
         self.info = ModelInfo(name, revision, llama_cpp.llama_model_n_params(weights), dtype, device)
+        self.cost = Cost(self.info.parameters, not on_gpu)
         self._cached: list[int] = []
+        self._holder: weakref.ref[GgufContext] | None = None
         self._batch = llama_cpp.llama_batch_init(_BATCH, 0, 1)
         weakref.finalize(self, llama_cpp.llama_batch_free, self._batch)
 
     def __repr__(self) -> str:
         return f"<Model {self.info.name}: {self.info}>"
 
-    def context(self, private: bool = False) -> "GgufModel":
-        return self
+    def context(self, private: bool = False) -> "GgufContext":
+        return GgufContext(self)
 
-    def fork(self) -> "GgufModel":
-        return self
-
-    def share(self) -> None:
-        """The one cache is shared already."""
-
-    def tree_logits(self, before: list[int], tree: TokenTree, nodes: Sequence[int]) -> Logits:
-        return walk_tree(self, before, tree, nodes)
-
-    @checked
-    def logits(self, tokens: list[int], last: int = 1) -> Logits:
-        check_tokens(tokens := list(tokens), last, self.vocabulary)
-        return PASSES.run(lambda: self._logits(tokens, last))
-
-    def _logits(self, tokens: list[int], last: int) -> Logits:
-        # If `llama` has been used directly since, it has put its own tokens in the cache.
-        kept = 0 if self.llama.n_tokens else shared_length(self._cached, tokens[:-last])
-        memory = llama_cpp.llama_get_memory(self.llama.ctx)
+    def feed(self, context: "GgufContext", tokens: list[int], last: int, most: int) -> Logits | None:
+        """The logits of the last tokens; or None if more than `most` came before those, and only they were fed."""
+        if self.llama.n_tokens:  # `llama` has been used directly, and has put its own tokens in the cache
+            self._cached = []
+        self._hand_to(context, tokens[:-last])
+        kept, memory = shared_length(self._cached, tokens[:-last]), llama_cpp.llama_get_memory(self.llama.ctx)
         if not kept or not llama_cpp.llama_memory_seq_rm(memory, 0, kept, -1):
             kept = 0
             self.llama.reset()
             llama_cpp.llama_memory_clear(memory, True)
         self._cached = []  # a pass that fails leaves the cache in no known state
-        starts = range(kept, len(tokens), _BATCH)
-        rows = [row for start in starts for row in self._decode(tokens, start, len(tokens) - last)]
-        self._cached = list(tokens)
-        return np.stack(rows)
+        fed = tokens if len(tokens) - last - kept <= most else tokens[: kept + most]
+        rows = [row for start in range(kept, len(fed), _BATCH) for row in self._decode(fed, start, len(tokens) - last)]
+        self._cached = context.tokens = fed
+        return np.stack(rows) if rows else None
+
+    def _hand_to(self, context: "GgufContext", tokens: list[int]) -> None:
+        holder, native = self._holder and self._holder(), self.llama.ctx
+        if holder is context:
+            return
+        if holder and self._cached:
+            holder.saved = state = (ctypes.c_uint8 * llama_cpp.llama_state_seq_get_size(native, 0))()
+            llama_cpp.llama_state_seq_get_data(native, state, len(state), 0)
+        if context.saved and shared_length(context.tokens, tokens):
+            self.llama.reset()
+            is_restored = llama_cpp.llama_state_seq_set_data(native, context.saved, len(context.saved), 0)
+            self._cached = context.tokens if is_restored else []
+        self._holder, context.saved = weakref.ref(context), None
 
     def _decode(self, tokens: list[int], start: int, first_wanted: int) -> list[Logits]:
         batch, positions = self._batch, range(start, min(start + _BATCH, len(tokens)))
@@ -158,6 +163,38 @@ class GgufModel:
         indices = [index for index, position in enumerate(positions) if position >= first_wanted]
         wanted = (llama_cpp.llama_get_logits_ith(self.llama.ctx, index) for index in indices)
         return [np.ctypeslib.as_array(row, (len(self.vocabulary),)).copy() for row in wanted]
+
+
+@dataclass(eq=False)
+class GgufContext:
+    """`saved` is llama.cpp's state for `tokens`, while another sequence has the cache."""
+
+    model: GgufModel
+    tokens: list[int] = field(default_factory=list)
+    saved: Any = None
+
+    @property
+    def can_rewind(self) -> bool:
+        return self.model.can_rewind
+
+    def fork(self) -> "GgufContext":
+        return self
+
+    def share(self) -> None:
+        """The one cache is shared already."""
+
+    def tree_logits(self, before: list[int], tree: TokenTree, nodes: Sequence[int]) -> Logits:
+        return walk_tree(self, before, tree, nodes)
+
+    @checked
+    def logits(self, tokens: list[int], last: int = 1) -> Logits:
+        check_tokens(tokens := list(tokens), last, self.model.vocabulary)
+        cost, logits = self.model.cost, None
+        while logits is None:
+            most = cost.fitting(cost.chunk, seen := shared_length(self.tokens, tokens[:-last]))
+            work = cost.of(min(most + last, len(tokens) - seen), seen)
+            logits = SCHEDULER.run(partial(self.model.feed, self, tokens, last, most), work, cost)
+        return logits
 
 
 def _cores() -> int:

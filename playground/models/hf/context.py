@@ -50,12 +50,13 @@ class HfContext:
             if stride and len(tokens) - kept - last <= len(tokens) // _TOKENS_PER_STEP:
                 return np.concatenate([self._feed([token], 1) for token in tokens[kept:]][-last:])
             kept = self._seek([])
-        logits = self._feed(tokens[kept:], last)
+        logits = self._feed_in_chunks(tokens[kept:], last)
         if is_first:
             self.share(logits)
         return logits
 
     def tree_logits(self, before: list[int], tree: TokenTree, nodes: Sequence[int]) -> Logits:
+        check_tokens([*before, *tree.tokens], 1, self.model.vocabulary)
         reach, lengths = self.model.reach, {node: len(before) + len(tree.ancestry(node)) for node in nodes}
         sides = [[node for node in nodes if (lengths[node] > reach.rope_switch) == side] for side in (False, True)]
         if all(sides):
@@ -67,7 +68,11 @@ class HfContext:
         if max(lengths.values()) > reach.window or in_all > reach.longest_pass or not self.model.takes_tree_mask:
             return walk_tree(self, before, tree, nodes)
         self._set_length(lengths[nodes[0]])
-        return self.masked_pass(before, tree, nodes)
+        cost, cached = self.model.cost, self._seek(before)
+        size = cost.fitting(cost.chunk, len(before))
+        if len(before) - cached > size and not self.is_long:
+            self._feed_in_chunks(before[cached:], 1)
+        return np.concatenate([self.masked_pass(before, tree, nodes[n : n + size]) for n in range(0, len(nodes), size)])
 
     def _forking_walk(self, before: list[int], tree: TokenTree, nodes: Sequence[int]) -> Logits:
         """Feed each node once. Where the tree forks, the state is copied."""
@@ -137,6 +142,23 @@ class HfContext:
             self.cache = DynamicCache() if self.can_rewind else None
         self.tokens = tokens[:kept]
         return kept
+
+    def _feed_in_chunks(self, tokens: list[int], last: int) -> Logits:
+        """Past the rope switch every position depends on the length of the pass, so the first must reach beyond it."""
+        cost, rows, done = self.model.cost, [], 0
+        can_split = len(tokens) > cost.chunk and (self.can_rewind or self.model.longest_stride > 1)
+        while done < len(tokens):
+            size = cost.fitting(cost.chunk, len(self.tokens)) if can_split else len(tokens)
+            if self.is_long:
+                size = max(size, int(self.model.reach.rope_switch) + 1 - len(self.tokens))
+            part = tokens[done : done + size]
+            done += len(part)
+            wanted = min(len(part), done - (len(tokens) - last))
+            rows += [self._feed(part, max(1, wanted))][: max(0, wanted)]
+            if self.cache is None and done < len(tokens):  # the model dropped it
+                whole, self.tokens = self.tokens + tokens[done:], []
+                return self._feed(whole, last)
+        return np.concatenate(rows)
 
     def _feed(self, tokens: list[int], last: int, **extra: torch.Tensor) -> Logits:
         cache, self.cache = self.cache, None  # a pass that fails leaves the cache half grown

@@ -1,5 +1,6 @@
 """Load a transformers model, after checking from its config alone that it can work here."""
 
+import threading
 from pathlib import Path
 from typing import Any, cast
 
@@ -9,15 +10,18 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_N
 
 from playground.errors import PlaygroundError
 from playground.models import hub
-from playground.models.hf.cpu_tuning import tune_for_cpu
 from playground.models.hf.model import HfModel, end_ids
+from playground.models.hf.speed_up import sped_up
 from playground.models.hf.tokenizer import HfTokenizer
 from playground.models.memory import check_fits, free_memory
+from playground.models.protocol import Model
 
 _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+# While transformers builds a model it changes torch's defaults for every thread.
+_BUILDING = threading.RLock()
 
 
-def load_model(name: str, device: Any, dtype: Any, progress: hub.Progress | None) -> HfModel:
+def load_model(name: str, device: Any, dtype: Any, progress: hub.Progress | None) -> Model:
     place, precision = _device(device), _DTYPES.get(str(dtype or "float32").removeprefix("torch."))
     if precision is None:
         raise PlaygroundError(f"dtype must be one of {', '.join(_DTYPES)}, not {dtype!r}.")
@@ -25,8 +29,18 @@ def load_model(name: str, device: Any, dtype: Any, progress: hub.Progress | None
     _check_causal(name, config, config.architectures or [])
     _check_fits(name, config, place, precision)
     folder = hub.model_folder(name, progress)
-    if progress:
-        progress("Reading the weights")
+    say = progress or (lambda _: None)
+    say("Reading the weights")
+    with _BUILDING:
+        _check_fits(name, config, place, precision)  # another model may have been loaded meanwhile
+        network = _network(name, folder, place, precision)
+    model = HfModel(network.eval(), _tokenizer(name, folder), name, hub.revision_of(name, folder))
+    del network
+    say("Preparing the weights")
+    return sped_up(model)
+
+
+def _network(name: str, folder: Path, place: torch.device, precision: torch.dtype) -> Any:
     try:
         options: Any = {"dtype": precision, "trust_remote_code": False, "output_loading_info": True}
         network, report = cast(Any, AutoModelForCausalLM.from_pretrained(folder, **options))
@@ -35,8 +49,7 @@ def load_model(name: str, device: Any, dtype: Any, progress: hub.Progress | None
         raise PlaygroundError(f"The weights of {name} can't be read: {_first_line(error)}") from error
     if report["missing_keys"]:
         raise PlaygroundError(f"The weights of {name} are incomplete: {min(report['missing_keys'])} is missing.")
-    tune_for_cpu(network)
-    return HfModel(network.eval(), _tokenizer(name, folder), name, hub.revision_of(name, folder))
+    return network
 
 
 def load_tokenizer(name: str) -> HfTokenizer:
@@ -92,7 +105,7 @@ def _device(device: Any) -> torch.device:
 
 def _check_fits(name: str, config: Any, device: torch.device, dtype: torch.dtype) -> None:
     try:
-        with torch.device("meta"):
+        with _BUILDING, torch.device("meta"):
             parameters = AutoModelForCausalLM.from_config(config, trust_remote_code=False).num_parameters()
     except Exception as error:  # as for the config
         raise PlaygroundError(f"The config of {name} describes no usable model: {_first_line(error)}") from error

@@ -15,8 +15,8 @@ from playground.models.hf.architecture import TESTED, Reach
 from playground.models.hf.context import HfContext, PlainContext, copied
 from playground.models.hf.prefixes import PrefixStore
 from playground.models.hf.tokenizer import HfTokenizer
-from playground.models.passes import PASSES
-from playground.models.protocol import Logits, ModelInfo, TokenTree, check_tokens, walk_tree
+from playground.models.protocol import Logits, ModelInfo, TokenTree, walk_tree
+from playground.models.scheduler import SCHEDULER, Cost
 
 _UNKNOWN_CONTEXT = 8192
 
@@ -24,6 +24,14 @@ _UNKNOWN_CONTEXT = 8192
 def end_ids(*configs: Any) -> list[int]:
     found = [getattr(config, "eos_token_id", None) for config in configs]
     return [token for ids in found if ids is not None for token in ([ids] if isinstance(ids, int) else ids)]
+
+
+@contextmanager
+def enough_memory() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise PlaygroundError("The device ran out of memory. Use a shorter prompt or smaller model.") from error
 
 
 class HfModel:
@@ -35,11 +43,16 @@ class HfModel:
         width = getattr(head, "out_features", None) or config.vocab_size
         self.tokenizer = HfTokenizer(tokenizer, width, end_ids(getattr(network, "generation_config", None), config))
         self.vocabulary = self.tokenizer.vocabulary
-        self.context_length: int = getattr(config, "max_position_embeddings", None) or _UNKNOWN_CONTEXT
+        self.context_length: int = max(0, getattr(config, "max_position_embeddings", 0) or 0) or _UNKNOWN_CONTEXT
         self.reach = Reach.of(config)
         dtype = str(network.dtype).removeprefix("torch.")
         label = name or network.name_or_path or type(network).__name__
         self.info = ModelInfo(label, revision, network.num_parameters(), dtype, network.device.type)
+        # For each token that it attends to, a token takes two products of a layer's width in every layer.
+        attention = 2 * getattr(config, "num_hidden_layers", 1) * getattr(config, "hidden_size", 1)
+        self.cost = Cost(
+            self.info.parameters, network.device.type == "cpu", max(1_000, self.info.parameters / attention)
+        )
         self.prefixes: PrefixStore[Any] = PrefixStore(enabled=name is not None)
         layers = DynamicCache(config=network.config).layers
         self.can_rewind = all(type(layer) in (DynamicLayer, DynamicSlidingWindowLayer) for layer in layers)
@@ -56,8 +69,8 @@ class HfModel:
     @cached_property
     def _can_cache(self) -> bool:
         """False where earlier tokens' states depend on later ones, as in XLNet, or where the cache fails."""
-        tokens, context = self._trial_tokens, HfContext(self, [], private=True)
-        return self._is_tested or self._agree(
+        tokens, context = self.trial_tokens, HfContext(self, [], private=True)
+        return self._is_tested or self.agree(
             lambda: np.concatenate([context.logits(tokens[:4], 2), context.logits(tokens, 2)]),
             lambda: PlainContext(self).logits(tokens, 4),
         )
@@ -68,8 +81,9 @@ class HfModel:
         """The logits of the last positions, and the cache of `seen` tokens grown by these. False means no cache."""
         if seen and not self.can_rewind and "position_ids" in self._arguments:  # Bamba would count from 0 again
             extra["position_ids"] = torch.arange(seen, seen + len(tokens))[None]
-        check_tokens(tokens, last, self.vocabulary)
-        return PASSES.run(lambda: self._forward(tokens, cache, last, extra))
+        return SCHEDULER.run(
+            lambda: self._forward(tokens, cache, last, extra), self.cost.of(len(tokens), seen), self.cost
+        )
 
     def _forward(self, tokens: list[int], cache: Any, last: int, extra: dict[str, torch.Tensor]) -> tuple[Logits, Any]:
         inputs = {"input_ids": torch.tensor([tokens]), **extra}
@@ -77,11 +91,8 @@ class HfModel:
         arguments |= {"use_cache": False} if cache is False else {"use_cache": True, "cache": cache}
         if "logits_to_keep" in self._arguments:
             arguments["logits_to_keep"] = last
-        with torch.inference_mode(), self._without_dropout():
-            try:
-                output = self.network(**arguments)
-            except torch.OutOfMemoryError as error:
-                raise PlaygroundError("The device ran out of memory. Use a shorter prompt or smaller model.") from error
+        with torch.inference_mode(), self._without_dropout(), enough_memory():
+            output = self.network(**arguments)
             return output.logits[0, -last:].float().cpu().numpy(), getattr(output, "cache", None)
 
     @contextmanager
@@ -98,9 +109,9 @@ class HfModel:
     @cached_property
     def takes_tree_mask(self) -> bool:
         """Found by trial, since some architectures accept a 4-D mask and position ids but don't follow them."""
-        tokens, nodes = self._trial_tokens, range(5)
+        tokens, nodes = self.trial_tokens, range(5)
         tree, walker = TokenTree(tokens[1:], [-1, 0, 1, 0, 3]), HfContext(self, [], private=True)
-        return self.can_rewind and self._agree(
+        return self.can_rewind and self.agree(
             lambda: HfContext(self, [], private=True).masked_pass(tokens[:1], tree, nodes),
             lambda: walk_tree(walker, tokens[:1], tree, nodes),
         )
@@ -108,22 +119,22 @@ class HfModel:
     @cached_property
     def longest_stride(self) -> float:
         """How many tokens a recurrent state can be moved on by in one pass. Some of Mamba's kin take only one."""
-        tokens = self._trial_tokens
+        tokens = self.trial_tokens
 
         def agrees(count: int) -> bool:
             def onward() -> Logits:
                 cache = copied(self.forward(tokens[:-count], None, 1)[1])
                 return self.forward(tokens[-count:], cache, count, len(tokens) - count)[0]
 
-            return self._agree(onward, lambda: self.forward(tokens, None, count)[0])
+            return self.agree(onward, lambda: self.forward(tokens, None, count)[0])
 
         return 0 if not agrees(1) else np.inf if agrees(3) else 1
 
     @cached_property
-    def _trial_tokens(self) -> list[int]:
+    def trial_tokens(self) -> list[int]:
         return ([token for token, data in enumerate(self.vocabulary.tokens[:400]) if data] * 6)[-6:]
 
-    def _agree(self, shortcut: Callable[[], Logits], plain: Callable[[], Logits]) -> bool:
+    def agree(self, shortcut: Callable[[], Logits], plain: Callable[[], Logits]) -> bool:
         try:
             found, expected = shortcut(), plain()
         except (RuntimeError, TypeError, ValueError, IndexError, AttributeError, AssertionError):

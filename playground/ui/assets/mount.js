@@ -15,7 +15,6 @@ function mountTab(tab, view, actions) {
   const events = {
     fill: () => trigger("fill"),
     work: (request) => trigger("work", request),
-    longWork: (request) => trigger("longWork", request),
   };
   tab.mount({ root, ask, events }, view, actions);
   watch("value", () => tab.receive(props.value ?? ""));

@@ -23,7 +23,10 @@ document.addEventListener("click", ({ target }) => {
   const name = target.closest?.('[role="tab"]')?.dataset.tabId;
   if (name) store.write("tab", name);
 });
-tabs.generate.ready.then(() => selectTab(store.read("tab")));
+tabs.generate.ready.then(() => {
+  selectTab(store.read("tab"));
+  watchModel(tabs.generate.form);
+});
 
 window.playgroundPage = {
   tabs,

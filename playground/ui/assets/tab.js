@@ -54,8 +54,7 @@ class Tab {
     this.notice.clear();
     this.say("Starting…");
     press.timers = [setTimeout(() => this.reveal(), REVEAL_AFTER_MS), setInterval(() => this.check(), CHECK_EVERY_MS)];
-    const event = this.view.isLong?.(press.request.action) ? this.events.longWork : this.events.work;
-    event({ ...press.request, press: press.id, secret: playgroundPage.secret });
+    this.events.work({ ...press.request, press: press.id, secret: playgroundPage.secret });
   }
 
   stopPressed(source) {

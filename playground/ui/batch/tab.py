@@ -2,11 +2,13 @@
 
 import html
 import time
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
 import gradio as gr
 
+from playground.callers import Cancelled
 from playground.server.service import Press
 from playground.tables.batch import Batch, meta_path, result_cells
 from playground.tables.job import Job
@@ -28,7 +30,6 @@ _LONGEST_CELL = 200
 
 class BatchTab(Tab):
     name, view_id, defaults = "batch", "batch", BatchForm()
-    long_actions = ("score",)
 
     def build_form(self, fields: Fields) -> None:
         add_controls(fields)
@@ -38,10 +39,21 @@ class BatchTab(Tab):
             fields.button("stop", "Stop", "batch-stop", min_width=70)
 
     def work(self, request: Request, press: Press) -> Work:
-        values, form = request["form"], read_form(BatchForm, request["form"])
-        table, job, labels = form.checked(self.service.policy)
-        yield from self.loading(values, press)
-        scorer, name = LocalScorer(self.service.model(values["model"], values["dtype"])), uploaded(form.file).name
+        form = read_form(BatchForm, request["form"])
+        checked, name = form.checked(self.service.policy), uploaded(form.file).name
+        scorer = LocalScorer((yield from self.loading(request["form"])))
+        yield from self.in_turn(self.service.admission.tables, self._score(request, press, scorer, name, *checked))
+
+    def _score(
+        self,
+        request: Request,
+        press: Press,
+        scorer: LocalScorer,
+        name: str,
+        table: Table,
+        job: Job,
+        labels: list[str] | None,
+    ) -> Work:
         made = f"<bdi>{html.escape(name)}</bdi> with <code>{html.escape(excerpt(job.template, 70))}</code>"
         start = {"type": "start", "origin": f"{made} on {html.escape(scorer.info.label)}", "name": name}
         if request["action"] == "preview":
@@ -52,7 +64,8 @@ class BatchTab(Tab):
         batch = Batch(table, job, folder / "scores.csv")
         files = {"results": address_of(batch.out), "meta": address_of(meta_path(batch.out))}
         yield {"messages": [start | {"key": folder.name, "files": files}]}
-        yield from _progress(batch, scorer, press)
+        with suppress(Cancelled):
+            yield from _progress(batch, scorer, press)
         yield {"messages": [{"type": "end", **_outcome(batch, labels)}]}
 
 

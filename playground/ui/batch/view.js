@@ -77,7 +77,6 @@ mountTab(tab, {
   draw,
   update: (result) => draw(result, tab.results.stage),
   label: (result) => `${stateOf(result)} · ${result.messages[0].name} · ${result.form.template}`,
-  isLong: (action) => action === "score",
 });
 
 if (!tab.results.current) {

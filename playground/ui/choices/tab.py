@@ -13,7 +13,7 @@ from playground.errors import PlaygroundError
 from playground.models.catalogue import DEFAULT_MODEL
 from playground.models.protocol import Model
 from playground.results.scores import LOW_COVERAGE, Scores
-from playground.scoring.options import read_options
+from playground.scoring.options import Spellings, read_options
 from playground.server.service import Press
 from playground.ui.components import OPTIONS_HELP
 from playground.ui.examples import EXAMPLES, ChoicesForm, recording
@@ -49,9 +49,13 @@ class ChoicesTab(Tab):
         with blaming("options"):
             spellings, prefix = read_options(form.options, form.case_variants), unescaped(form.prefix)
             self.service.policy.check_options(spellings)
-        yield from self.loading(values, press)
+        model = yield from self.loading(values)
+        slots = self.service.slots_for_choices(model, form.prompt, spellings, prefix)
+        yield from self.in_turn(slots, self._score(model, form, spellings, prefix))
+
+    def _score(self, model: Model, form: ChoicesForm, spellings: Spellings, prefix: str) -> Work:
         yield {"status": "Scoring…"}
-        model, end = self.service.model(values["model"], values["dtype"]), None if form.end == "none" else form.end
+        end = None if form.end == "none" else form.end
         scores = self.service.choices(model, form.prompt, spellings, prefix, end)
         instead = self._free_answer(model, form.prompt, prefix) if scores.coverage < LOW_COVERAGE else None
         made = f"<bdi>“{html.escape(excerpt(form.prompt, 70))}”</bdi> on {html.escape(model.info.label)}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict
-from typing import Any, ClassVar
+from typing import Any
 
 import gradio as gr
 
@@ -12,7 +12,7 @@ from playground.diagnosis.request import Request as ServerRequest
 from playground.errors import PlaygroundError
 from playground.results.explanation import Explanation
 from playground.results.trace import ConstraintRecord
-from playground.server.service import DEBUG_QUEUE, Press
+from playground.server.service import Press
 from playground.ui.debug.form import KINDS, DebugForm
 from playground.ui.examples import EXAMPLES
 from playground.ui.fields import FieldError, Fields, blaming
@@ -28,7 +28,6 @@ _ANY_PROMPT = "Give an example."
 
 class DebugTab(Tab):
     name, view_id, defaults = "debug", "debug", DebugForm()
-    queue: ClassVar[dict[str, Any]] = DEBUG_QUEUE
 
     def build_form(self, fields: Fields) -> None:
         code = fields.code
@@ -57,6 +56,9 @@ class DebugTab(Tab):
         return [self.example, self.for_generate]
 
     def work(self, request: Request, press: Press) -> Work:
+        return self.in_turn(self.service.admission.questions, self._debug(request, press))
+
+    def _debug(self, request: Request, press: Press) -> Work:
         form = DebugForm.of(request["form"])
         read, explanation, refusal = self._read(form), None, None
         unused: dict[str, Any] = {"dtype": None} | ({} if form.split_reply else {"model": None})

@@ -2,10 +2,11 @@
 
 import json
 import time
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import fields
 from typing import Any
 
+from playground.callers import Cancelled
 from playground.decoding.plan import Plan
 from playground.decoding.replay import in_budget
 from playground.errors import PlaygroundError
@@ -30,24 +31,25 @@ class RunFeed:
 
     def recorded(self, trace: Trace, **extra: Any) -> list[Message]:
         *messages, end = trace_messages(trace, saved=_saved(trace, _KNOWN_AT_START), **extra)
-        model = self.service.models.loaded(trace.model["name"], str(trace.model.get("dtype")))
-        return [*messages, end | self._actions(trace, model)]
+        entry = self.service.models.entry(trace.model["name"], str(trace.model.get("dtype")))
+        return [*messages, end | self._actions(trace, entry.model if entry else None)]
 
     def stream(self, joining: AbstractContextManager[SharedRun], model: Model, press: Press, **extra: Any) -> Work:
         with joining as run:
             trace, sent, last_update, pending = run.trace, 0, 0.0, list[Message]()
             feed, made = Feed(trace.constraints), origin(trace.settings["prompt"], trace.constraints)
             yield {"messages": list(feed.start(origin=made, saved=_saved(trace, _KNOWN_AT_START), **extra))}
-            for step in run:
-                if step.round >= len(trace.rounds):
-                    trace = run.trace
-                pending += feed.step(step, trace.rounds[step.round].kind)
-                sent += 1
-                if press.wants_stop:
-                    break
-                if time.monotonic() - last_update > _SECONDS_BETWEEN_UPDATES:
-                    yield {"messages": pending}
-                    pending, last_update = [], time.monotonic()
+            with suppress(Cancelled):  # Stop, while a step was waiting for its pass
+                for step in run:
+                    if step.round >= len(trace.rounds):
+                        trace = run.trace
+                    pending += feed.step(step, trace.rounds[step.round].kind)
+                    sent += 1
+                    if press.wants_stop:
+                        break
+                    if time.monotonic() - last_update > _SECONDS_BETWEEN_UPDATES:
+                        yield {"messages": pending}
+                        pending, last_update = [], time.monotonic()
             trace = run.trace
         # Someone else reading the same run may have got further before this visitor stopped.
         for step in trace.steps[sent:]:

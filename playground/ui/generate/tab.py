@@ -56,9 +56,9 @@ class GenerateTab(Tab):
 
     def _run(self, settings: Settings, picked: dict[str, Any], press: Press, **extra: Any) -> Work:
         self.service.policy.check_settings(settings)
-        yield from self.loading(picked, press)
-        model = self.service.model(picked["model"], picked["dtype"])
-        yield from RunFeed(self.service).stream(self.service.run(model, settings), model, press, **extra)
+        model = yield from self.loading(picked)
+        work = RunFeed(self.service).stream(self.service.run(model, settings), model, press, **extra)
+        yield from self.in_turn(self.service.slots_for_run(model, settings), work)
 
     def _derive(self, request: Request, press: Press) -> Work:
         """A new run from a kept one: a branch, the same without its constraint, or the same finished in budget."""
@@ -69,16 +69,16 @@ class GenerateTab(Tab):
             free = replace(settings, constraint=None, continuation=continuation, finish_in_budget=False)
             yield from self._run(free, picked, press, label="no constraint", form=_changes(trace, free))
             return
-        yield from self.loading(picked, press)
-        model = self.service.model(picked["model"], picked["dtype"])
+        model = yield from self.loading(picked)
         if request["action"] == "budget":
             self.service.policy.check_settings(settings := in_budget(model, trace))
             run = self.service.runs.join(None, lambda: rerun(model, trace, settings))
-            yield from feed.stream(run, model, press, label="in budget", form=_changes(trace, settings), isAdopted=True)
+            work = feed.stream(run, model, press, label="in budget", form=_changes(trace, settings), isAdopted=True)
         else:
             step = request["step"]
             run = self.service.runs.join(None, lambda: branch_stream(model, trace, step, request["token"]))
-            yield from feed.stream(run, model, press, label=f"branch at {step}", select=step)
+            work = feed.stream(run, model, press, label=f"branch at {step}", select=step)
+        yield from self.in_turn(self.service.slots_for_run(model, settings), work)
 
     def example(self, name: str) -> Answer:
         example = next(example for example in EXAMPLES if example.name == name)

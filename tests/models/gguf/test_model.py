@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import playground as pg
+from playground.callers import Caller
 from playground.models.catalogue import LISTED_MODELS
 from playground.models.gguf import loading as gguf_loading
 from tests import families, tiny
@@ -71,6 +72,17 @@ def test_a_seed_repeats_whatever_ran_in_between(model):
     pg.generate(model, "How many legs has a spider?", max_tokens=3)
     model.llama("Once upon a time", max_tokens=2)
     assert pg.generate(model, QUESTION, max_tokens=24, temperature=1, seed=5) == first
+
+
+def test_sequences_that_take_turns_keep_their_caches_and_a_long_prompt_goes_in_chunks(model, monkeypatch):
+    prompts, fed, decode = [QUESTION * 12, "How many legs has a spider?"], [], model._decode
+    with Caller("visitor").served():
+        alone = [pg.generate(model, prompt, max_tokens=8).text for prompt in prompts]
+        monkeypatch.setattr(model, "_decode", lambda t, start, w: fed.append(len(t) - start) or decode(t, start, w))
+        streams = [pg.stream(model, prompt, max_tokens=8) for prompt in prompts]
+        list(zip(*streams, strict=True))
+    assert [stream.trace.text for stream in streams] == alone
+    assert (max(fed), fed[-14:]) == (32, [1] * 14)
 
 
 def test_outlines_streams_the_but_wait_example_through_the_processor(model, outlines):

@@ -98,12 +98,10 @@ def test_plain_text_gets_one_bos_token_and_an_injection_gets_none():
     assert (fed[0], fed.count(tokenizer.bos_token_id)) == (tokenizer.bos_token_id, 1)
 
 
-def test_a_run_that_starts_like_an_earlier_one_pays_only_for_what_is_new(smol):
+def test_a_run_that_starts_like_an_earlier_one_pays_only_for_what_is_new(smol, monkeypatch):
     fed, rubric = [], "Judge the review by its tone, its facts and its style. " * 5
     pg.generate(smol, rubric + "First.", pg.Regex("yes|no"))
-    hook = smol.network.register_forward_pre_hook(
-        lambda _, a, kw: fed.append(kw["input_ids"].shape[1]), with_kwargs=True
-    )
+    forward = smol.decoder.forward
+    monkeypatch.setattr(smol.decoder, "forward", lambda each: fed.append(len(each[0].tokens)) or forward(each))
     pg.generate(smol, rubric + "Second.", pg.Regex("[0-9]"))
-    hook.remove()
-    assert sum(fed) < 15
+    assert 0 < sum(fed) < 15

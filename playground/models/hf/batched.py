@@ -1,0 +1,192 @@
+"""A model whose sequences can share a pass, and each sequence's KV cache on it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+import torch
+
+from playground.arguments import checked
+from playground.models.hf.decoder import Decoder, Segment
+from playground.models.hf.model import HfModel, enough_memory
+from playground.models.hf.prefixes import Prefix, PrefixStore
+from playground.models.protocol import Context, Logits, Request, TokenTree, check_tokens, shared_length
+from playground.models.scheduler import SCHEDULER
+
+_SPARE_COLUMNS = 64
+
+
+class BatchedModel:
+    """It keeps none of transformers' modules, so whatever the decoder has packed is freed."""
+
+    def __init__(self, model: HfModel, decoder: Decoder) -> None:
+        self.info, self.tokenizer, self.vocabulary = model.info, model.tokenizer, model.vocabulary
+        self.context_length, self.window, self.cost = model.context_length, model.reach.window, model.cost
+        self.decoder, self.prefixes = decoder, PrefixStore[KVCache](enabled=True)
+
+    def __repr__(self) -> str:
+        return f"<Model {self.info.name}: {self.info}>"
+
+    def context(self, private: bool = False) -> "BatchedContext":
+        return BatchedContext(self, private)
+
+    def batch_logits(self, requests: Sequence[tuple[Context, Request]]) -> list[Logits]:
+        inputs = [_Input(context, request) for context, request in requests if isinstance(context, BatchedContext)]
+        # The rounding of a private context must not depend on what other callers feed meanwhile.
+        run = partial(self._run) if any(each.context.private for each in inputs) else self._run
+        for chunk, work in self._chunks(inputs):
+            segments = [each.segment(part) for each, part in chunk]
+            for (each, _), rows in zip(chunk, SCHEDULER.run_batched(run, segments, work, self.cost), strict=True):
+                each.rows += [rows] * bool(len(rows))
+        return [each.finish() for each in inputs]
+
+    def _chunks(self, inputs: list["_Input"]) -> Iterator[tuple[list[tuple["_Input", range]], float]]:
+        """Each pass's share of the tokens, and the work in it."""
+        chunk, work = list[tuple[_Input, range]](), 0.0
+        for each in inputs:
+            done = 0
+            while done < len(each.tokens):
+                if work > self.cost.chunk - 1:
+                    yield chunk, work
+                    chunk, work = [], 0.0
+                seen = each.start + done
+                part = range(done, len(each.tokens))[: self.cost.fitting(self.cost.chunk - work, seen)]
+                chunk.append((each, part))
+                work, done = work + self.cost.of(len(part), seen), part.stop
+        if chunk:
+            yield chunk, work
+
+    def _run(self, callers: list[list[Segment]]) -> list[list[Logits]]:
+        with enough_memory():
+            rows = iter(self.decoder([segment for segments in callers for segment in segments]))
+        return [[next(rows) for _ in segments] for segments in callers]
+
+
+@dataclass(eq=False)
+class KVCache:
+    """Copy on write: only the context that made it writes to it, and not in the `shared` columns that others read."""
+
+    tensor: torch.Tensor
+    shared: int = 0
+
+
+@dataclass(eq=False)
+class BatchedContext:
+    """After `tokens`, the cache holds the nodes of the last trees that hung on them: `branches` gives each one's
+    column, by its parent's column and its token."""
+
+    model: BatchedModel
+    private: bool
+    tokens: list[int] = field(default_factory=list)
+    cache: KVCache | None = None
+    owns_cache: bool = False
+    branches: dict[tuple[int, int], int] = field(default_factory=dict)
+    can_rewind = True
+
+    @checked
+    def logits(self, tokens: list[int], last: int = 1) -> Logits:
+        return self.model.batch_logits([(self, Request(list(tokens), last=last))])[0]
+
+    def tree_logits(self, before: list[int], tree: TokenTree, nodes: Sequence[int]) -> Logits:
+        return self.model.batch_logits([(self, Request(before, tree, nodes))])[0]
+
+    def fork(self) -> "BatchedContext":
+        if self.cache:
+            self.cache.shared = max(self.cache.shared, len(self.tokens))
+        return BatchedContext(self.model, self.private, self.tokens, self.cache)
+
+    def share(self, logits: Logits | None = None) -> None:
+        if self.tokens and not self.private and (cache := self.fork().cache):
+            self.model.prefixes.add(Prefix(self.tokens, cache, cache.tensor.nbytes, logits))
+
+    def seek(self, tokens: list[int]) -> int:
+        """Keep as much of `tokens` as this cache or a shared one holds, and return how much that is."""
+        kept = shared_length(self.tokens, tokens)
+        if kept < len(tokens) and not self.private and (found := self.model.prefixes.longest(tokens, kept, False)):
+            self.cache, self.owns_cache, kept = found[0].cache, False, found[1]
+        self.tokens, self.branches = tokens[:kept], {}
+        return kept
+
+    @torch.inference_mode()
+    def writable(self, start: int, end: int) -> torch.Tensor:
+        """The cache, with these columns free to be written and those before them as they are."""
+        old = self.cache
+        if old and self.owns_cache and old.shared <= start and end <= old.tensor.shape[3]:
+            return old.tensor
+        with enough_memory():
+            tensor = self.model.decoder.new_cache(end + end // 8 + _SPARE_COLUMNS)
+        if old:
+            tensor[:, :, :, :start] = old.tensor[:, :, :, :start]
+        self.cache, self.owns_cache = KVCache(tensor), True
+        return tensor
+
+
+class _Input:
+    """What one request feeds: the tokens that its context lacks, and then the nodes of its tree."""
+
+    def __init__(self, context: BatchedContext, request: Request) -> None:
+        self.context, self.request, self.rows = context, request, list[Logits]()
+        self.wanted = len(request.nodes) if request.tree else request.last
+        self.is_first = not (context.tokens or context.private or request.tree)
+        self.tokens: list[int] = []
+        self.start = 0
+        self.paths: list[list[int]] = []  # for each node fed, its ancestors' columns and its own
+        self.branches: dict[tuple[int, int], int] = {}
+        if request.tree:
+            self._lay_out_tree(request.tree)
+        else:
+            check_tokens(request.tokens, self.wanted, context.model.vocabulary)
+            known = context.model.prefixes.exactly(request.tokens, self.wanted) if self.is_first else None
+            if known and known.logits is not None:
+                context.cache, context.owns_cache, self.rows, self.is_first = known.cache, False, [known.logits], False
+                return
+            self.start = context.seek(request.tokens[: -self.wanted])
+            self.tokens = request.tokens[self.start :]
+        self.cache = context.writable(self.start, self.start + len(self.tokens))
+
+    def _lay_out_tree(self, tree: TokenTree) -> None:
+        context, before, nodes = self.context, self.request.tokens, self.request.nodes
+        ancestors, paths = tree.leading_to(nodes), {-1: [-1]}
+        held = context.branches if context.tokens == before else {}
+        for node in ancestors:
+            if (path := paths.get(tree.parents[node])) and (key := (path[-1], tree.tokens[node])) in held:
+                paths[node] = [*path, held[key]]
+        # Old nodes save feeding ancestors again, but every new one has to attend past them.
+        columns = max(held.values(), default=-1) + 1
+        if len(paths) - 1 > len(nodes) * (columns - len(before)) / context.model.cost.attention_tokens >= 0 and held:
+            self.start, self.branches, context.branches = columns, held, {}
+        else:
+            self.start, paths = context.seek(before), {-1: [-1]}
+            self.tokens = before[self.start :]
+        for node in (*(node for node in ancestors if node not in paths), *nodes):
+            path, column = paths[tree.parents[node]], self.start + len(self.tokens)
+            self.branches[path[-1], tree.tokens[node]], paths[node] = column, [*path, column]
+            self.tokens.append(tree.tokens[node])
+            self.paths.append(paths[node][1:])
+        check_tokens(self.tokens, self.wanted, context.model.vocabulary)
+
+    def segment(self, part: range) -> Segment:
+        """Some of the tokens. A node sees the request's tokens and its own ancestors, and nothing else."""
+        start, end, window = self.start + part.start, self.start + part.stop, self.context.model.window
+        trunk, first_node = len(self.request.tokens), len(self.tokens) - len(self.paths)
+        positions, visible = list(range(start, end)), None
+        if len(part) > 1 or part.stop > first_node or end > window:
+            seen = np.tri(len(part), end, start, dtype=bool)
+            for row, index in enumerate(part):
+                if index >= first_node:
+                    path = self.paths[index - first_node]
+                    positions[row], seen[row, trunk:] = trunk + len(path) - 1, False
+                    seen[row, path[-int(min(window, len(path))) :]] = True
+                seen[row, : int(min(trunk, max(0, positions[row] - window + 1)))] = False
+            visible = torch.from_numpy(seen)
+        wanted = min(len(part), max(0, part.stop - (len(self.tokens) - self.wanted)))
+        return Segment(self.cache, start, self.tokens[part.start : part.stop], positions, visible, wanted)
+
+    def finish(self) -> Logits:
+        """Only now does the context count on the new columns, so a pass that fails leaves it sound."""
+        self.context.tokens, self.context.branches = list(self.request.tokens), self.branches
+        logits = self.rows[0] if len(self.rows) == 1 else np.concatenate(self.rows)
+        if self.is_first:
+            self.context.share(logits.copy())
+        return logits
