@@ -17,9 +17,12 @@ lint: .venv/development
 
 bench: .venv/development
 	$(BIN)/python -m benchmarks.peers
+	MODEL=HuggingFaceTB/SmolLM2-360M-Instruct $(BIN)/python -m benchmarks.peers six_fields loose_regex fifty_states many_prompts
+	$(BIN)/python -m benchmarks.experiments
 	$(BIN)/python -m benchmarks.scaling
 	$(BIN)/python -m benchmarks.grammars
 	$(BIN)/python -m benchmarks.page
+	$(BIN)/python -m benchmarks.load
 
 # Installs llama-server and Ollama from conda-forge. The tests start them on 127.0.0.1, and skip them if they are absent.
 servers: .venv/development .servers

@@ -20,10 +20,20 @@ class Instant(Scripted):
 
 model = Instant(context_length=20_000)
 regex = pg.Regex("[ab]+c")
+digits = pg.Regex("[0-9]{6}")
+variants = {"free": pg.Variant(max_tokens=6), "digits": digits}
 WORK = {
     "tokens": (500, lambda n: pg.generate(model, ">", regex, max_tokens=n)),
     "options": (500, lambda n: pg.choices(model, ">", [f"option {i:04}" for i in range(n)])),
-    "rows": (500, lambda n: pg.score_table(model, pd.DataFrame({"x": range(n)}), "Row {x}", ["a", "b"])),
+    "nodes": (500, lambda n: pg.outcomes(model, ">", digits, n, progress=False)),
+    "compared rows": (
+        100,
+        lambda n: pg.compare(model, pd.DataFrame({"x": range(n)}), "Row {x}", variants, progress=False),
+    ),
+    "rows": (
+        500,
+        lambda n: pg.score_table(model, pd.DataFrame({"x": range(n)}), "Row {x}", ["a", "b"], progress=False),
+    ),
 }
 
 

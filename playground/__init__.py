@@ -20,15 +20,21 @@ from playground.integrations.jsonformer import Jsonformer
 from playground.integrations.processor import LogitsProcessor
 from playground.models.catalogue import DEFAULT_MODEL
 from playground.models.loading import from_transformers, load
+from playground.results.comparison import Comparison
 from playground.results.explanation import Explanation
+from playground.results.outcomes import Outcomes
 from playground.results.scores import Scores
 from playground.results.trace import Round, Step, Trace
 from playground.scoring.choices import choices
+from playground.scoring.outcomes import outcomes
+from playground.tables.compare import compare
 from playground.tables.scoring import score_table
+from playground.tables.variants import Variant
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Comparison",
     "ConstraintError",
     "Continuation",
     "Diagnostic",
@@ -37,6 +43,7 @@ __all__ = [
     "JsonSchema",
     "Jsonformer",
     "LogitsProcessor",
+    "Outcomes",
     "PlaygroundError",
     "Regex",
     "Round",
@@ -44,14 +51,17 @@ __all__ = [
     "Step",
     "Thinking",
     "Trace",
+    "Variant",
     "ask",
     "branch",
     "choices",
+    "compare",
     "explain",
     "from_transformers",
     "generate",
     "generate_many",
     "load",
+    "outcomes",
     "read_request",
     "score_table",
     "serve",

@@ -55,31 +55,32 @@ class Slots:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        with self.queued() as taken:
-            while not taken():
+        with self.queued() as wait:
+            while wait():
                 pass
             yield
 
     @contextmanager
-    def queued(self) -> Iterator[Callable[[], bool]]:
-        """A place in the queue, and a function that waits a moment and says whether a slot has been taken."""
+    def queued(self) -> Iterator[Callable[[], int]]:
+        """Gives a function that waits a moment, and returns the place in the queue from 1, or 0 with a slot taken."""
         caller = current_caller()
         place = Caller(caller.client if caller else object())
 
-        def taken() -> bool:
+        def wait() -> int:
             with self._changed:
-                if is_due := self._changed.wait_for(lambda: self._next() is place, POLL_SECONDS):
+                if self._changed.wait_for(lambda: self._next() is place, POLL_SECONDS):
                     self._waiting.remove(place)
                     self._held[place.client] += 1
                     self._changed.notify_all()
-            if not is_due:
-                check_cancelled()
-            return is_due
+                    return 0
+                number = self._in_order().index(place) + 1
+            check_cancelled()
+            return number
 
         with self._changed:
             self._waiting.append(place)
         try:
-            yield taken
+            yield wait
         finally:
             with self._changed:
                 if place in self._waiting:
@@ -88,7 +89,10 @@ class Slots:
                     self._held -= Counter([place.client])
                 self._changed.notify_all()
 
+    def _in_order(self) -> list[Caller]:
+        return sorted(self._waiting, key=lambda place: self._held[place.client])
+
     def _next(self) -> Caller | None:
-        first = min(self._waiting, key=lambda place: self._held[place.client])
+        first = self._in_order()[0]
         has_room = self._held.total() < self._total and self._held[first.client] < self._per_client
         return first if has_room else None

@@ -19,6 +19,8 @@ class Limits:
     compile_megabytes: int = 1_000
     states: int = 20_000
     options: int = 5_000
+    nodes: int = 50_000
+    variants: int = 20
     tries: int = 20
     text_chars: int = 1_000_000
     file_megabytes: int = 100
@@ -31,6 +33,8 @@ class Limits:
     public_chars: int = 8_000
     public_pasted_chars: int = 50_000
     public_options: int = 200
+    public_nodes: int = 2_048
+    public_variants: int = 4
     public_rows: int = 200
     public_megabytes: int = 2
 

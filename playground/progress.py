@@ -1,19 +1,18 @@
 """Progress for the library's long jobs."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
-
-Item = TypeVar("Item")
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 _QUIET_SECONDS = 3
 
 
-def counting(items: Iterable[Item], total: int, unit: str, progress: bool | Callable[[int], None]) -> Iterator[Item]:
-    """The items. True draws a bar on standard error once some seconds have passed; a function is told the count."""
+@contextmanager
+def meter(total: int, unit: str, progress: bool | Callable[[int], None]) -> Iterator[Callable[[int], object]]:
+    """A function to tell how many are done: the caller's own, or with True one that draws a bar after some seconds."""
     from tqdm import tqdm
 
-    is_hidden = callable(progress) or not progress
-    for done, item in enumerate(tqdm(items, total=total, unit=unit, delay=_QUIET_SECONDS, disable=is_hidden), start=1):
-        if callable(progress):
-            progress(done)
-        yield item
+    if callable(progress):
+        yield progress
+        return
+    with tqdm(total=total, unit=unit, delay=_QUIET_SECONDS, disable=not progress, leave=False) as bar:
+        yield lambda done: bar.update(done - bar.n)

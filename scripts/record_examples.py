@@ -9,6 +9,7 @@ from playground.files import write_whole
 from playground.models.catalogue import DEFAULT_MODEL
 from playground.results.saving import scores_to_dict
 from playground.scoring.options import read_options
+from playground.ui.choices.form import LIST
 from playground.ui.debug.form import DebugForm
 from playground.ui.examples import EXAMPLES
 from playground.ui.generate.form import Form
@@ -21,6 +22,10 @@ for example in (example for example in EXAMPLES if not isinstance(example.form, 
     if isinstance(form, Form):
         result = Stream.start(model, form.settings()).finish()
         result.save(path)
+    elif form.kind != LIST:
+        settings = form.settings()
+        result = pg.outcomes(model, settings.prompt, settings.constraint, form.budget, settings.chat, settings.prefix)
+        write_whole(path, json.dumps(result.to_dict()) + "\n")
     else:
         result = pg.choices(
             model, form.prompt, read_options(form.options, form.case_variants), prefix=form.prefix, end=form.end

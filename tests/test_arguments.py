@@ -12,7 +12,7 @@ from tests.released.surface import public_members
 
 STRANGE = [None, 3, 2.5, "3", b"3", [None], {"a": object()}, object(), True]
 # Plain records, which hold whatever they are given.
-RECORDS = {"Diagnostic", "Explanation", "Round", "Scores", "Step", "Trace"}
+RECORDS = {"Comparison", "Outcomes", "Diagnostic", "Explanation", "Round", "Scores", "Step", "Trace"}
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +60,7 @@ def good(network, tmp_path, monkeypatch):
         "token": "1",
         "tokens": [1, 2],
         "frame": pd.DataFrame({"a": ["x"]}),
+        "variants": {"digit": regex},
         "template": "{a}",
         "input_ids": np.array([[1]]),
         "scores": np.zeros((1, len(model.vocabulary)), dtype=np.float32),
@@ -79,7 +80,7 @@ def test_a_wrong_type_raises_nothing_but_a_playground_error_that_names_the_argum
         right |= {"url": stand_in.url, "constraint": {"type": "null"}} if name == "ask" else {}
         member(**right)
         for argument, value in ((argument, value) for argument in parameters for value in STRANGE):
-            if (argument, value) == ("url", "3"):
+            if (argument, value) in (("url", "3"), ("scheduler", "3")):
                 continue  # that is an address, and of no server of this test's
             try:
                 member(**right | {argument: value})

@@ -18,20 +18,20 @@ def queue(stack, slots, client):
 def test_a_client_gets_only_its_part_and_a_free_slot_goes_to_whoever_holds_fewest():
     slots = Slots(3, per_client=2)
     with ExitStack() as stack:
-        assert [queue(stack, slots, "a")() for _ in range(3)] == [True, True, False]
+        assert [queue(stack, slots, "a")() for _ in range(3)] == [0, 0, 1]
         with ExitStack() as briefly:
-            assert queue(briefly, slots, "b")()
+            assert queue(briefly, slots, "b")() == 0
             second_of_b, first_of_c = queue(stack, slots, "b"), queue(stack, slots, "c")
-            assert not first_of_c()
-        assert (second_of_b(), first_of_c()) == (True, False)
+            assert (first_of_c(), second_of_b()) == (1, 2)
+        assert (second_of_b(), first_of_c()) == (0, 1)
 
 
 def test_a_caller_that_has_gone_leaves_the_queue():
     slots = Slots(1, per_client=1)
     with slots.held(), Caller("a", lambda: True).served(), pytest.raises(Cancelled), slots.held():
         pass
-    with slots.queued() as taken:
-        assert taken()
+    with slots.queued() as wait:
+        assert wait() == 0
 
 
 def test_one_clients_slow_calls_leave_workers_for_the_others():

@@ -27,7 +27,7 @@ MAY_IMPORT = dict.fromkeys(BASE | BELOW_SCORING, frozenset()) | {
 
 
 def imports_outside_display_hooks(node):
-    if isinstance(node, ast.FunctionDef) and node.name in ("_repr_html_", "to_html", "to_svg"):
+    if isinstance(node, ast.FunctionDef) and node.name in ("_repr_html_", "to_html", "to_svg", "figure"):
         return
     if isinstance(node, ast.ImportFrom):
         yield from (f"{node.module}.{alias.name}" for alias in node.names)

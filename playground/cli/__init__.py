@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from playground import __version__
-from playground.cli import commands, debugging
+from playground.cli import commands, debugging, tables
 from playground.constraints.schema.style import WHITESPACE
 from playground.decoding.settings import DEFAULT_MAX_TOKENS
 from playground.errors import PlaygroundError
 from playground.models.catalogue import DEFAULT_MODEL
+from playground.scoring.outcomes import DEFAULT_BUDGET
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -66,11 +67,17 @@ def _parser() -> argparse.ArgumentParser:
     choices = add(commands.choices, "give the probability of each option")
     choices.add_argument("prompt")
     _options_arguments(choices, required=True)
+    outcomes = add(commands.outcomes, "give the likeliest outputs of a constraint, believed and masked")
+    outcomes.add_argument("prompt")
+    _constraint_arguments(outcomes)
+    outcomes.add_argument("--budget", type=int, default=DEFAULT_BUDGET, help="nodes to search (default: %(default)s)")
+    outcomes.add_argument("--out", help="also save the view, as .html")
     check = add(commands.check, "find the problems in a regex, schema or grammar, with no model", uses_model=False)
     check.add_argument("pattern", nargs="?", help="a regex")
     _constraint_arguments(check)
     check.add_argument("--text", help="a string to test; the exit status is 1 if it doesn't match")
-    _score_arguments(add(commands.score, "score every row of a table; the same command resumes"))
+    _score_arguments(add(tables.score, "score every row of a table; the same command resumes"))
+    _compare_arguments(add(tables.compare, "run a table under several variants; the same command resumes"))
     debug = add(debugging.debug, "explain a server's reply, and say what each engine does", uses_model=False)
     _request_arguments(debug)
     debug.add_argument("--reply", help="the output or the whole reply: a file, its text, or - for standard input")
@@ -132,13 +139,24 @@ def _generate_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", help="also save the run, as .json or .html")
 
 
-def _score_arguments(parser: argparse.ArgumentParser) -> None:
+def _table_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", help="CSV, TSV, xlsx or JSON Lines")
     parser.add_argument("--template", required=True, help="a prompt with {column} fields: its text, or a file")
-    _options_arguments(parser, required=False)
-    parser.add_argument("--schema", help="instead of options, a schema with probability fields: a file, or its text")
-    parser.add_argument("--max-tokens", type=int, default=DEFAULT_MAX_TOKENS, help="per row, with a schema")
     parser.add_argument("--out", required=True, help="the CSV file to write")
     parser.add_argument("--labels", metavar="COLUMN", help="a column of true labels to compare with")
     parser.add_argument("--sheet", help="the sheet of a workbook that has several")
-    parser.add_argument("--scheduler", metavar="ADDRESS", help="score on this Dask cluster")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+
+
+def _score_arguments(parser: argparse.ArgumentParser) -> None:
+    _table_arguments(parser)
+    _options_arguments(parser, required=False)
+    parser.add_argument("--schema", help="instead of options, a schema with probability fields: a file, or its text")
+    parser.add_argument("--max-tokens", type=int, default=DEFAULT_MAX_TOKENS, help="per row, with a schema")
+
+
+def _compare_arguments(parser: argparse.ArgumentParser) -> None:
+    _table_arguments(parser)
+    about = """a JSON file, or its text, such as '{"free": null, "digits": {"regex": "[0-9]+"}}'"""
+    parser.add_argument("--variants", required=True, help=about)
+    parser.add_argument("--html", help="also save the figure and the rows that differ, as a page")

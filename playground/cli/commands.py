@@ -1,18 +1,12 @@
 """What each subcommand of `playground` does. Each returns the exit status."""
 
-import contextlib
 import json
-import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable
-from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
-
-from playground.cli.sources import compiled, constraint_of, schema_text, source_of, text_or_file
+from playground.cli.sources import compiled, constraint_of, source_of
 from playground.decoding.driver import Stream
 from playground.decoding.settings import Continuation, Settings
 from playground.errors import ConstraintError, PlaygroundError
@@ -22,15 +16,10 @@ from playground.results.findings import findings
 from playground.results.saving import scores_to_dict, trace_to_dict
 from playground.scoring import choices as choosing
 from playground.scoring.options import Spellings, as_spellings, read_options
-from playground.tables.batch import Batch
-from playground.tables.cluster import ClusterScorer
-from playground.tables.job import Job
-from playground.tables.reading import read_table
-from playground.tables.report import make_report
-from playground.tables.scoring import LocalScorer, Scorer
-from playground.tables.template import field_names, find_column
+from playground.scoring.outcomes import check_budget
+from playground.scoring.outcomes import outcomes as search
 from playground.views.feedback import check_data, error_data, mismatch
-from playground.views.terminal import confusion_lines, diagnostic_text, printable, scores_text
+from playground.views.terminal import diagnostic_text, outcomes_text, printable, scores_text
 
 Command = Callable[[Namespace], int]
 
@@ -62,10 +51,22 @@ def generate(options: Namespace) -> int:
 
 
 def choices(options: Namespace) -> int:
-    spellings = _spellings(options.options)
+    spellings = spellings_of(options.options)
     model = load(options.model, dtype=options.dtype)
-    scores = choosing.choices(model, options.prompt, spellings, options.chat, options.prefix, _end(options))
+    scores = choosing.choices(model, options.prompt, spellings, options.chat, options.prefix, end_of(options))
     print(json.dumps(scores_to_dict(scores)) if options.json else scores_text(scores))
+    return 0
+
+
+def outcomes(options: Namespace) -> int:
+    if (constraint := constraint_of(options)) is None:
+        raise PlaygroundError("Give a constraint to search: --regex, --schema or --grammar.")
+    check_budget(options.budget)
+    model, shows_bar = load(options.model, dtype=options.dtype), sys.stderr.isatty()
+    found = search(model, options.prompt, constraint, options.budget, options.chat, options.prefix, progress=shows_bar)
+    print(json.dumps(found.to_dict()) if options.json else outcomes_text(found))
+    if options.out:
+        write_whole(options.out, found.to_html())
     return 0
 
 
@@ -93,44 +94,15 @@ def check(options: Namespace) -> int:
     return int(data["matches"] is False)
 
 
-def score(options: Namespace) -> int:
-    spellings, schema = options.options and _spellings(options.options), options.schema and schema_text(options)
-    settings = {"chat": options.chat, "prefix": options.prefix, "end": _end(options), "max_tokens": options.max_tokens}
-    job = Job.of(text_or_file(options.template, options.encoding), spellings, schema, **settings)
-    table = read_table(options.file, field_names(job.template), options.sheet, encoding=options.encoding)
-    column = find_column(options.labels, table.columns) if options.labels else None
-    if os.path.exists(options.out) and os.path.samefile(options.file, options.out):
-        raise PlaygroundError(f"{options.out} is the table to score. Give --out a file of its own.")
-    batch = Batch(table, job, Path(options.out))
-    with contextlib.ExitStack() as stack:
-        if options.scheduler:
-            cluster = ClusterScorer(options.scheduler, options.model, options.dtype)
-            scorer: Scorer = stack.enter_context(contextlib.closing(cluster))
-        else:
-            scorer = LocalScorer(load(options.model, dtype=options.dtype))
-        bar = stack.enter_context(tqdm(total=len(table.rows), unit="row", disable=None))
-        for _ in batch.run(scorer):
-            bar.update(len(batch.results) - bar.n)
-    report = make_report(job, batch.results, None if column is None else [row[column] for row in table.rows])
-    if options.json:
-        data = {name: value for name, value in asdict(report).items() if not name.startswith("values")}
-        print(json.dumps(data | {"out": options.out, "resumed": batch.resumed}))
-        return 0
-    if batch.resumed:
-        print(f"Resumed after {batch.resumed:,} rows.")
-    print(*report.lines(), *confusion_lines(report.confusion), f"Wrote {options.out}.", sep="\n")
-    return 0
-
-
 def print_error(error: PlaygroundError, as_json: bool) -> None:
     print(f"playground: {printable(str(error))}", file=sys.stderr)
     if as_json:
         print(json.dumps(error_data(error)))
 
 
-def _spellings(given: list[str]) -> Spellings:
+def spellings_of(given: list[str]) -> Spellings:
     return read_options(given[0]) if len(given) == 1 else as_spellings(given)
 
 
-def _end(options: Namespace) -> Any:
+def end_of(options: Namespace) -> Any:
     return None if options.end == "none" else options.end

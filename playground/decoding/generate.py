@@ -12,7 +12,7 @@ from playground.decoding.plan import Plan
 from playground.decoding.settings import DEFAULT_MAX_TOKENS, Continuation, Settings, Thinking
 from playground.errors import PlaygroundError
 from playground.models.protocol import Model
-from playground.progress import counting
+from playground.progress import meter
 from playground.results.trace import Trace
 
 
@@ -101,8 +101,10 @@ def generate_many(
         except PlaygroundError as error:
             raise PlaygroundError(f"prompts[{number}]: {error}") from error
     traces: list[Trace] = []
-    for result in counting(generate_all(model, runs), len(runs), "prompt", progress):
-        if isinstance(result, PlaygroundError):
-            raise PlaygroundError(f"prompts[{len(traces)}]: {result}") from result
-        traces.append(result)
+    with meter(len(runs), "prompt", progress) as report:
+        for result in generate_all(model, runs):
+            if isinstance(result, PlaygroundError):
+                raise PlaygroundError(f"prompts[{len(traces)}]: {result}") from result
+            traces.append(result)
+            report(len(traces))
     return traces

@@ -41,7 +41,7 @@ def _log_sum_below_zero(shifted: NDArray[np.floating]) -> float:
 def top_indices(values: Floats, count: int) -> list[int]:
     """The indices of the largest values, largest first."""
     among = np.arange(len(values))
-    if len(values) > _MANY:
+    if len(values) > max(_MANY, 16 * count):
         # The largest values of a sample set a floor under the largest of all, and few values lie above it.
         among = np.flatnonzero(values >= np.partition(values[::16], -count)[-count])
     if len(among) > count:

@@ -57,13 +57,13 @@ class Prompt:
 _encoded = lru_cache(maxsize=1)(Vocabulary.encode)
 
 
-def as_messages(prompt: Any) -> list[Message]:
+def as_messages(prompt: Any, noun: str = "A prompt") -> list[Message]:
     messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
     is_chat = isinstance(messages, list | tuple) and all(isinstance(m, Mapping) and "role" in m for m in messages)
     if not is_chat or not messages:
-        raise PlaygroundError('A prompt is a string, or a list of messages such as {"role": "user", "content": "Hi"}.')
+        raise PlaygroundError(f'{noun} is a string, or a list of messages such as {{"role": "user", "content": "Hi"}}.')
     for message in messages:
-        check_text("The prompt", message.get("content"))
+        check_text(noun.replace("A ", "The "), message.get("content"))
     return [dict(message) for message in messages]
 
 

@@ -33,7 +33,7 @@ class ModelInfo:
 
 @dataclass(frozen=True)
 class TokenTree:
-    """A node comes after its parent, so `parents[i] < i`. A root's parent is -1, and node 0 is a root."""
+    """Nodes come in depth-first order, so `parents[i] < i`. A root's parent is -1, and node 0 is a root."""
 
     tokens: Sequence[int]
     parents: Sequence[int]

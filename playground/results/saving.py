@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from playground.errors import PlaygroundError
 from playground.files import read_bytes
+from playground.results.outcomes import Outcomes
 from playground.results.scores import Scores
 from playground.results.trace import Trace
 
@@ -38,6 +39,11 @@ def scores_to_dict(scores: Scores) -> dict[str, Any]:
 def scores_from_dict(data: dict[str, Any]) -> Scores:
     scores: Scores = _adapter(Scores).validate_python(data)
     return scores
+
+
+def outcomes_from_dict(data: dict[str, Any]) -> Outcomes:
+    outcomes: Outcomes = _adapter(Outcomes).validate_python(data)
+    return outcomes
 
 
 def trace_to_json(trace: Trace) -> str:

@@ -11,3 +11,7 @@ def as_text(cell: object) -> object:
     if isinstance(cell, str) and _FORMULA.match(cell) and not _HARMLESS.fullmatch(cell):
         return "'" + cell
     return cell
+
+
+def without_guard(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and as_text(cell[1:]) == cell else cell

@@ -18,6 +18,7 @@ from playground.diagnosis.request import Request, read_request
 from playground.errors import PlaygroundError
 from playground.results.saving import scores_to_dict, trace_to_dict
 from playground.scoring.options import as_spellings
+from playground.scoring.outcomes import DEFAULT_BUDGET, start_search
 from playground.server.clients import request_caller
 from playground.server.service import Service, message_for
 from playground.views.diagnosis import debug_data
@@ -96,6 +97,29 @@ def add_api(service: Service) -> None:
         with service.slots_for_choices(loaded, prompt, spellings, prefix).held():
             return scores_to_dict(service.choices(loaded, prompt, spellings, prefix, end))
 
+    def outcomes(
+        prompt: str,
+        regex: str | None = None,
+        schema: str | Json | None = None,
+        grammar: str | None = None,
+        budget: int = DEFAULT_BUDGET,
+        prefix: str = "",
+        model: str = "",
+        strict: bool = False,
+        whitespace: str = "space",
+        any_order: bool = False,
+        extra_keys: bool | None = None,
+    ) -> Json:
+        """The likeliest outputs under a constraint, with bounds on their true and their masked probabilities."""
+        service.policy.check_search(prompt, prefix, budget)
+        layout = {"whitespace": whitespace, "any_order": any_order, "extra_keys": extra_keys}
+        constraint, loaded = _constraint(regex, schema, grammar, strict=strict, **layout), service.model(model)
+        search = start_search(loaded, prompt, constraint, budget, None, prefix)
+        with service.slots_for_search(search, budget).held():
+            for _ in search.run(loaded, int(budget)):
+                check_cancelled()
+        return search.outcomes().to_dict()
+
     def check(
         regex: str | None = None,
         schema: str | Json | None = None,
@@ -158,5 +182,5 @@ def add_api(service: Service) -> None:
             )
         return debug_data(found.diagnostics, explanation, {})
 
-    for endpoint in (generate, choices, check, debug, ask):
+    for endpoint in (generate, choices, outcomes, check, debug, ask):
         gr.api(_answering(service, endpoint), api_name=endpoint.__name__)

@@ -27,9 +27,11 @@ def request_caller(client: str | None = None, wants_stop: Callable[[], bool] = l
     request, page = LocalContext.request.get(None), LocalContext.blocks.get(None)
     event_id = LocalContext.event_id.get(None)
     if not client and request:
-        has_session = request.session_hash not in (None, event_id)  # Gradio gives such a call its event's id
+        # A script's question comes as a bare request, with the session only in its body.
+        session = getattr(request, "session_hash", None) or vars(request).get("_json", {}).get("session_hash")
         address = getattr(request.client, "host", None)
-        client = request.headers.get("x-playground-client") or (request.session_hash if has_session else address)
+        # Gradio gives a call that has no session the id of its event.
+        client = request.headers.get("x-playground-client") or (address if session in (None, event_id) else session)
     # Gradio marks the event when its client hangs up, and has no public way to ask.
     event = page._queue.event_ids_to_events.get(event_id) if page and event_id else None
     return Caller(str(client)[:64], lambda: wants_stop() or (event is not None and not event.alive))

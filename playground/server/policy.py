@@ -1,7 +1,9 @@
 """What a visitor may ask for. Every request is checked here, on the server, whatever the page offered."""
 
 from dataclasses import dataclass
+from typing import Any
 
+from playground.arguments import check_text
 from playground.constraints.constraint import Constraint
 from playground.decoding.settings import Settings
 from playground.errors import PlaygroundError
@@ -9,6 +11,7 @@ from playground.limits import current_limits, past_limit
 from playground.models.catalogue import DEFAULT_MODEL, LISTED_MODELS
 from playground.models.prompt import as_messages
 from playground.scoring.options import Spellings
+from playground.scoring.outcomes import check_budget
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,11 @@ class Policy:
         self.check("tokens", settings.max_tokens + before_answer, "public_tokens")
         self.check_constraint(settings.constraint)
         self.check_constraint(continuation.constraint if continuation else None)
+
+    def check_search(self, prompt: Any, prefix: str, budget: Any) -> None:
+        check_text("prefix", prefix)
+        self.check_texts(prefix, *(message["content"] for message in as_messages(prompt)))
+        self.check("nodes", check_budget(budget), "public_nodes")
 
     def check_constraint(self, constraint: Constraint | None) -> None:
         fields = constraint.fields.fields if constraint and constraint.fields else ()

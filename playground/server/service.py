@@ -24,6 +24,7 @@ from playground.results.scores import Scores
 from playground.results.trace import Trace
 from playground.scoring.choices import choices
 from playground.scoring.options import Spellings
+from playground.scoring.search import Search
 from playground.server.clients import Admission, request_caller
 from playground.server.model_cache import ModelCache
 from playground.server.policy import Policy
@@ -88,6 +89,7 @@ class Service:
         self._inspectors: Recent[StepInspector] = Recent(8)
         self._stopped: Recent[bool] = Recent(10_000)
         self._scoring: Recent[threading.Lock] = Recent(1_000)
+        self.searches: Recent[Search] = Recent(30_000, lambda search: 100 + len(search.nodes))
         self.admission = Admission()
         if policy.public:
             self.models.pin(policy.default_model)
@@ -140,6 +142,9 @@ class Service:
         self.policy.check_texts(prefix, *(message["content"] for message in as_messages(prompt)))
         self.policy.check_options(spellings)
         return self.admission.for_tokens(len(render_prompt(model.tokenizer, prompt, None, prefix).tokens(model)))
+
+    def slots_for_search(self, search: Search, budget: int) -> Slots:
+        return self.admission.for_tokens(len(search.before) + budget)
 
     def run(self, model: Model, settings: Settings) -> AbstractContextManager[SharedRun]:
         self.policy.check_settings(settings)

@@ -28,6 +28,10 @@ class Recent(Generic[Value]):
         with self._lock:
             return self._values.get(key)
 
+    def take(self, key: Hashable) -> Value | None:
+        with self._lock:
+            return self._values.pop(key, None)
+
     def setdefault(self, key: Hashable, value: Value) -> Value:
         with self._lock:
             return self._values.setdefault(key, value)

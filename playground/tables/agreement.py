@@ -1,27 +1,16 @@
 """How well the model's ratings agree with true ones, with bootstrap intervals."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+
+from playground.results.estimate import Estimate
 
 Numbers = NDArray[np.float64]
 Statistic = Callable[[Numbers, Numbers], float | None]
 
 _RESAMPLES = 1_000
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A value and its 95% interval."""
-
-    value: float
-    low: float
-    high: float
-
-    def __str__(self) -> str:
-        return f"{self.value:z.3f} (95% interval {self.low:z.3f} to {self.high:z.3f})"
 
 
 def accuracy(truth: Numbers, predicted: Numbers) -> float:

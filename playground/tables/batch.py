@@ -8,7 +8,7 @@ import csv
 import io
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -17,11 +17,9 @@ from filelock import FileLock, Timeout
 
 from playground.errors import PlaygroundError
 from playground.files import write_whole
-from playground.results.spreadsheet import as_text
-from playground.tables.job import Job, Result
-from playground.tables.scoring import Scorer
+from playground.results.spreadsheet import as_text, without_guard
+from playground.tables.row_job import Result, RowJob, Scorer
 from playground.tables.table import Row, Table
-from playground.tables.template import Template
 
 FORMAT = "decoding-playground-batch"
 VERSION = 1
@@ -31,7 +29,7 @@ def meta_path(out: Path) -> Path:
     return out.with_name(out.name + ".meta.json")
 
 
-def result_cells(job: Job, result: Result) -> Row:
+def result_cells(job: RowJob, result: Result) -> Row:
     cells = (result.get(name) for name in job.columns)
     return ["" if cell is None else f"{cell:.6g}" if isinstance(cell, float) else str(cell) for cell in cells]
 
@@ -39,9 +37,9 @@ def result_cells(job: Job, result: Result) -> Row:
 class Batch:
     """Everything that can be checked without a model is checked here. `results` holds each finished row's cells."""
 
-    def __init__(self, table: Table, job: Job, out: Path) -> None:
+    def __init__(self, table: Table, job: RowJob, out: Path) -> None:
         self.table, self.job, self.out = table, job, out
-        self.template = Template.over(job.template, table.columns)
+        job.check(table.columns)
         self.header = table.columns + job.headings(table.columns)
         self.results: list[Row] = []
         self.resumed = 0
@@ -52,7 +50,7 @@ class Batch:
         self._settings = {"table": table.digest(), **job.to_dict()}
         self._check_earlier(self._settings)
 
-    def run(self, scorer: Scorer) -> Iterator[None]:
+    def run(self, scorer: Scorer) -> Generator[None, None, None]:
         """Score the rows that the file lacks, yielding once each is on disk."""
         info = scorer.info
         meta = self._settings | {"model": info.name, "revision": info.revision, "dtype": info.dtype}
@@ -77,12 +75,14 @@ class Batch:
             file.truncate(whole)
             if not whole:
                 # Excel needs the mark to read UTF-8. A file that is all ASCII is easier on other programs without it.
-                is_ascii = not self.job.schema and all("".join(r).isascii() for r in [self.header, *self.table.rows])
+                is_ascii = not self.job.writes_text and all(
+                    "".join(r).isascii() for r in [self.header, *self.table.rows]
+                )
                 _append_whole(file, ("" if is_ascii else "\ufeff") + _line(self.header))
             # A half-written group is scored again whole, so that even the rounding is that of an unbroken run.
             rows = self.table.rows[self.resumed :]
             again = self.resumed % self.job.rows_per_group if rows else 0
-            results = scorer.results(self.job, self.template, self.table.rows[self.resumed - again :])
+            results = scorer.results(self.job, self.table.columns, self.table.rows[self.resumed - again :])
             for row, result in zip(rows, islice(results, again, None), strict=True):
                 cells = result_cells(self.job, result)
                 _append_whole(file, _line(row + cells))
@@ -118,12 +118,12 @@ class Batch:
             for row, ours in zip(found, expected, strict=False)
         )
         records = (dict(zip(self.job.columns, row[own:], strict=True)) for row in found[1:])
-        is_unchanged = is_unchanged and all(q.could_have_written(r) for r in records for q in self.job.questions)
+        is_unchanged = is_unchanged and all(map(self.job.could_have_written, records))
         if not is_unchanged or len(found) > len(expected) or (not whole and b"\n" in data and not quotes):
             raise PlaygroundError(
                 f"{self.out.name} has been edited since it was written, so it can't be resumed. Choose another file."
             )
-        self.results, self.resumed = [row[own:] for row in found[1:]], len(found[1:])
+        self.results, self.resumed = [list(map(without_guard, row[own:])) for row in found[1:]], len(found[1:])
         return whole
 
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import islice
 from typing import Any
@@ -10,9 +10,8 @@ from typing import Any
 from playground.errors import PlaygroundError
 from playground.models.loading import load
 from playground.models.protocol import ModelInfo
-from playground.tables.job import Job, Result
-from playground.tables.scoring import LocalScorer
-from playground.tables.template import Template
+from playground.tables.row_job import LocalScorer, Result, RowJob
+from playground.tables.table import Row
 
 _ROWS_PER_TASK = 32  # whole groups
 _CONNECT_SECONDS = 10
@@ -34,13 +33,13 @@ def _info(name: str, dtype: str | None) -> ModelInfo:
     return _scorer(name, dtype).info
 
 
-def _score(name: str, info: ModelInfo, job: Job, template: Template, rows: list[Sequence[str]]) -> list[Result]:
+def _score(name: str, info: ModelInfo, job: RowJob, header: Row, rows: list[Row]) -> list[Result]:
     scorer = _scorer(name, info.dtype)
     if scorer.info.revision != info.revision and not str(info.revision).startswith("local-"):
         raise PlaygroundError(
             f"The workers hold different revisions of {name}: {info.revision} and {scorer.info.revision}."
         )
-    return list(scorer.results(job, template, rows))
+    return list(scorer.results(job, header, rows))
 
 
 class ClusterScorer:
@@ -57,13 +56,13 @@ class ClusterScorer:
         self.name, self.dtype = name, dtype or "float32"
         self.info: ModelInfo = self._result(self.client.submit(_info, name, self.dtype, pure=False))
 
-    def results(self, job: Job, template: Template, rows: Iterable[Sequence[str]]) -> Iterator[Result]:
+    def results(self, job: RowJob, header: Row, rows: Iterable[Row]) -> Iterator[Result]:
         """Only a few tasks per worker are in flight, so an interruption loses little and memory stays flat."""
         remaining, tasks = iter(rows), deque[Any]()
         while True:
             most = 3 * max(1, len(self.client.nthreads()))
             while len(tasks) < most and (chunk := list(islice(remaining, _ROWS_PER_TASK))):
-                tasks.append(self.client.submit(_score, self.name, self.info, job, template, chunk, pure=False))
+                tasks.append(self.client.submit(_score, self.name, self.info, job, header, chunk, pure=False))
             if not tasks:
                 return
             yield from self._result(tasks.popleft())

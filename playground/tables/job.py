@@ -1,6 +1,6 @@
 """What to ask of each row, and the columns that the answers go in."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,9 +16,10 @@ from playground.results.scores import Scores, is_number
 from playground.results.spreadsheet import as_text
 from playground.scoring.choices import check_end
 from playground.scoring.options import Spellings, as_spellings
-from playground.tables.template import loosely
-
-Result = dict[str, Any]
+from playground.tables.row_job import LocalScorer, Result, RowJob
+from playground.tables.row_scores import score_group
+from playground.tables.table import Row
+from playground.tables.template import Template, field_names
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Question:
             list(map(float, cells.values()))
         except ValueError:
             return False
-        return best in map(as_text, self.labels)
+        return as_text(best) in map(as_text, self.labels)
 
     def answer(self, scores: Scores) -> Result:
         cells: Result = {f"p_{option.choice}": option.prob for option in scores.options}
@@ -57,7 +58,7 @@ class Question:
 
 
 @dataclass(frozen=True)
-class Job:
+class Job(RowJob):
     template: str
     options: Spellings | None
     schema: Constraint | None
@@ -84,8 +85,7 @@ class Job:
 
     @property
     def rows_per_group(self) -> int:
-        """Rows may share a pass with the others of their group."""
-        return 16 if self.schema else 8
+        return super().rows_per_group if self.schema else 8
 
     @cached_property
     def questions(self) -> list[Question]:
@@ -101,12 +101,22 @@ class Job:
         answers = [name for question in self.questions for name in question.columns]
         return [*(["output"] if self.schema else []), *answers, "error"]
 
-    def headings(self, own_columns: Sequence[object]) -> list[str]:
-        """The result columns' names, changed if need be so that none is taken for one of the table's own."""
-        names, taken = self.columns, set(map(loosely, own_columns))
-        while taken & set(map(loosely, names)):
-            names = [f"model_{name}" for name in names]
-        return names
+    @property
+    def fields(self) -> list[str]:
+        return field_names(self.template)
+
+    @property
+    def writes_text(self) -> bool:
+        return self.schema is not None
+
+    def check(self, header: Row) -> None:
+        Template.over(self.template, header)
+
+    def results(self, scorer: LocalScorer, header: Row, group: list[Row]) -> Iterator[Result]:
+        return score_group(self, scorer, header, group)
+
+    def could_have_written(self, record: Mapping[str, str]) -> bool:
+        return all(question.could_have_written(record) for question in self.questions)
 
     def to_dict(self) -> dict[str, Any]:
         options = self.options and [[label, spellings] for label, spellings in self.options.items()]

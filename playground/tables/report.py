@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from playground.results.estimate import Estimate
 from playground.results.scores import LOW_COVERAGE, is_number
 from playground.results.spreadsheet import as_text
 from playground.tables import agreement
-from playground.tables.agreement import Estimate
 from playground.tables.job import Job, Question
 from playground.tables.table import Row
 

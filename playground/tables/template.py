@@ -1,11 +1,13 @@
-"""A prompt template: text with `{column}` fields. It is never evaluated, and other braces stay as they are."""
+"""A prompt template: text or messages with `{column}` fields. It is never evaluated, and other braces stay."""
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from playground.errors import PlaygroundError
+from playground.models.prompt import as_messages
 
 _BRACED = re.compile(r"\{([^{}\n]+)\}")
 _LIKE_A_NAME = re.compile(r"[^\W\d][\w -]*")
@@ -20,9 +22,13 @@ def loosely(name: object) -> str:
     return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", str(name)).replace("\ufeff", "")).strip().casefold()
 
 
-def field_names(template: str) -> list[str]:
+def _braced(template: Any) -> list[str]:
+    return [name for message in as_messages(template, "A template") for name in _BRACED.findall(message["content"])]
+
+
+def field_names(template: Any) -> list[str]:
     """The braced words that can only be meant as fields."""
-    return list(dict.fromkeys(name for name in _BRACED.findall(template) if _LIKE_A_NAME.fullmatch(name.strip())))
+    return list(dict.fromkeys(name for name in _braced(template) if _LIKE_A_NAME.fullmatch(name.strip())))
 
 
 def find_column(name: str, columns: Sequence[object]) -> int:
@@ -44,36 +50,42 @@ def _matching(name: str, columns: Sequence[object]) -> list[int]:
 
 @dataclass(frozen=True)
 class Template:
-    """`columns` maps each field's name to its column's position."""
+    """`source` is a text or a list of messages, and `columns` maps each field's name to its column's position."""
 
-    text: str
+    source: Any
     columns: dict[str, int]
 
     @classmethod
-    def over(cls, text: str, columns: Sequence[object]) -> "Template":
-        names = [name for name in _BRACED.findall(text) if _matching(name, columns)] + field_names(text)
+    def over(cls, source: Any, columns: Sequence[object]) -> "Template":
+        names = [name for name in _braced(source) if _matching(name, columns)] + field_names(source)
         if not names:
             example = f"{{{columns[0]}}}" if len(columns) else "{text}"
             raise PlaygroundError(
                 f"The template has no field, so every row would get the same prompt. Add one, such as {example}."
             )
-        return cls(text, {name: find_column(name, columns) for name in names})
+        return cls(source, {name: find_column(name, columns) for name in names})
 
-    @property
-    def opening(self) -> str:
-        """The text before the first field, which every row's prompt starts with."""
-        return self.text[: min(self.text.index(f"{{{name}}}") for name in self.columns)]
+    def filled_with(self, value: Callable[[str], str]) -> Any:
+        def filled(text: str) -> str:
+            return _BRACED.sub(lambda found: value(found[1]) if found[1] in self.columns else found[0], text)
 
-    def fill(self, cells: Sequence[str]) -> str:
+        if isinstance(self.source, str):
+            return filled(self.source)
+        return [{**message, "content": filled(message["content"])} for message in self.source]
+
+    def fill(self, cells: Sequence[str]) -> Any:
         for name, column in self.columns.items():
             if not cells[column].strip():
                 raise BadRow(f"The field {{{name}}} is empty.")
+        return self.filled_with(lambda name: tidy(cells[self.columns[name]]))
 
-        def value(found: re.Match[str]) -> str:
-            if found[1] not in self.columns:
-                return found[0]
-            # How a file was saved must not change the prompt.
-            cell = re.sub(r"\r\n?", "\n", cells[self.columns[found[1]]]).replace("\xa0", " ")
-            return unicodedata.normalize("NFC", cell.strip())
+    def longest(self, rows: Sequence[Sequence[str]]) -> int:
+        """At least as many characters as any row's prompt has, found without filling it."""
+        uses = [self.columns[name] for name in _braced(self.source) if name in self.columns]
+        own = sum(len(message["content"]) for message in as_messages(self.source))
+        return own + max((sum(len(row[column]) for column in uses) for row in rows), default=0)
 
-        return _BRACED.sub(value, self.text)
+
+def tidy(cell: str) -> str:
+    """How a file was saved must not change the prompt."""
+    return unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", cell).replace("\xa0", " ").strip())

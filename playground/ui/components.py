@@ -9,9 +9,6 @@ import gradio as gr
 from playground.server.service import answering
 
 QUIET: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private"}
-# Gradio's own overlay shows a waiting visitor their place in the queue. The full one also animates, and so takes
-# time from a model that shares the browser's cores.
-QUEUED: dict[str, Any] = {"show_progress": "minimal", "api_visibility": "private"}
 OPTIONS_HELP = "One to a line, a comma list, or a range such as 1-10."
 
 

@@ -5,20 +5,13 @@ from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
 
-from playground.results.saving import scores_from_dict, trace_from_dict
+from playground.results.outcomes import Outcomes
+from playground.results.saving import outcomes_from_dict, scores_from_dict, trace_from_dict
 from playground.results.scores import Scores
 from playground.results.trace import Trace
+from playground.ui.choices.form import LIST, ChoicesForm
 from playground.ui.debug.form import DebugForm
 from playground.ui.generate.form import Form
-
-
-@dataclass(frozen=True)
-class ChoicesForm:
-    prompt: str = "Rate this review from 1 to 10.\nReview: A masterpiece. The best film I have ever seen!"
-    prefix: str = "Rating: "
-    options: str = "1-10"
-    case_variants: bool = False
-    end: str = "boundary"
 
 
 @dataclass(frozen=True)
@@ -122,6 +115,15 @@ EXAMPLES = (
         ChoicesForm("Name a country whose capital is Seoul or Tokyo.", "One such country is", "Japan\nSouth Africa"),
     ),
     Example(
+        "outcomes",
+        "Changed answer",
+        "The model wants to begin `The capital`. Under the mask `The` can lead only to `The Hague`, so masking gives "
+        "an answer that the model hardly believes.",
+        ChoicesForm(
+            "What is the capital of Australia?", "", kind="Regex", pattern=r"(Canberra|Sydney|The Hague)\.", budget=128
+        ),
+    ),
+    Example(
         "recursion",
         "Recursion (?R)",
         "No state machine can count brackets without limit, so the pattern is refused. This run used its second "
@@ -141,6 +143,8 @@ EXAMPLES = (
 
 
 @cache
-def recording(example: Example) -> Trace | Scores:
+def recording(example: Example) -> Trace | Scores | Outcomes:
     data = json.loads(files("playground.ui").joinpath("recorded", f"{example.name}.json").read_bytes())
-    return trace_from_dict(data, example.title) if isinstance(example.form, Form) else scores_from_dict(data)
+    if isinstance(example.form, Form):
+        return trace_from_dict(data, example.title)
+    return scores_from_dict(data) if example.form.kind == LIST else outcomes_from_dict(data)

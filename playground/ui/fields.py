@@ -60,8 +60,8 @@ class Fields:
     """Every form starts with the picker's model and precision. A field that doesn't apply is hidden, is left out of
     links and requests, and can't make a result stale."""
 
-    def __init__(self, tab: str, defaults: Any, picker: Picker) -> None:
-        self.tab, self._defaults = tab, defaults
+    def __init__(self, tab: str, defaults: Any, picker: Picker, id_prefix: str = "") -> None:
+        self.tab, self._defaults, self._id_prefix = tab, defaults, id_prefix
         self.components: dict[str, Any] = {}
         self.specs: list[dict[str, Any]] = []
         self.buttons: dict[str, gr.Button] = {}
@@ -87,7 +87,7 @@ class Fields:
 
     def add(self, name: str, kind: Any, label: str, is_aside: bool = False, **options: Any) -> None:
         """A field that `is_aside` has no effect on the result."""
-        options.setdefault("elem_id", name.replace("_", "-"))
+        options.setdefault("elem_id", self._id_prefix + name.replace("_", "-"))
         value = getattr(self._defaults, name)
         component = kind(value=None if value == {} else value, label=label, interactive=True, **options)
         self._note(name, component, isAside=is_aside)

@@ -16,7 +16,7 @@ from playground.callers import Slots
 from playground.models.protocol import Model
 from playground.server.clients import served_for
 from playground.server.service import Press, Service
-from playground.ui.components import QUEUED, scripted
+from playground.ui.components import QUIET, scripted
 from playground.ui.fields import Fields
 from playground.ui.model_picker import Picker
 from playground.views.text import for_script
@@ -33,18 +33,18 @@ class Tab(ABC):
     name: ClassVar[str]
     view_id: ClassVar[str]
     defaults: ClassVar[Any]
+    id_prefix: ClassVar[str] = ""  # for fields whose names another tab has too
     scripts: ClassVar[tuple[str, ...]] = ("view.js",)
 
     def __init__(self, page: gr.Blocks, service: Service, picker: Picker) -> None:
-        self.service, self.fields = service, Fields(self.name, self.defaults, picker)
+        self.service, self.fields = service, Fields(self.name, self.defaults, picker, self.id_prefix)
         with gr.Row(elem_classes="halves"):
             with gr.Column(scale=0, min_width=340, elem_classes="inputs", elem_id=f"{self.name}-inputs"):
                 self.build_form(self.fields)
             with gr.Column(min_width=300, elem_classes="results"):
-                place = gr.HTML("", elem_id=f"{self.view_id}-queue", elem_classes="queue-place")
                 scripts = [f"{self.name}/{script}" for script in self.scripts]
                 view = scripted(scripts, f"{self.view_id}-view", [self.stop, *self.questions()])
-        self._wire(page, view, place)
+        self._wire(page, view)
 
     @abstractmethod
     def build_form(self, fields: Fields) -> None: ...
@@ -69,12 +69,13 @@ class Tab(ABC):
                     return cast(Model, loaded.value)
 
     def in_turn(self, slots: Slots, work: Work) -> Work:
-        with slots.queued() as taken, closing(work):
-            if not taken():
-                yield {"status": "Waiting for a turn, behind other work of this size…"}
-                while not taken():
-                    pass
-                yield {"status": "Starting…"}
+        with slots.queued() as wait, closing(work):
+            shown = 0
+            while (place := wait()) or shown:
+                if place != shown:
+                    yield {"status": f"Waiting for a turn: number {place} in the queue…" if place else "Starting…"}
+                if not (shown := place):
+                    break
             yield from work
 
     def on_values(self, event: Any, call: str) -> Any:
@@ -85,7 +86,7 @@ class Tab(ABC):
     def _script(self) -> str:
         return f"playgroundPage.tabs.{self.name}"
 
-    def _wire(self, page: gr.Blocks, view: gr.HTML, place: gr.HTML) -> None:
+    def _wire(self, page: gr.Blocks, view: gr.HTML) -> None:
         components = list(self.fields.components.values())
         self.on_values(partial(gr.on, [field.change for field in self.fields.reported]), "form.changed(values)")
         for event in (page.load, view.fill):
@@ -93,7 +94,7 @@ class Tab(ABC):
             filled.then(None, js=f"() => {self._script}.form.filled()")
         for action, button in self.fields.buttons.items():
             self.on_values(button.click, f"pressed({action!r}, values, {button.elem_id!r})")
-        options = {"show_progress_on": place, "trigger_mode": "multiple", **QUEUED}
+        options = {"trigger_mode": "multiple", **QUIET}
         view.work(self._work, None, view, **options).failure(None, js=f"() => {self._script}.failed()")
 
     def _work(self, event: gr.EventData) -> Iterator[str]:

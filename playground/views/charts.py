@@ -11,10 +11,11 @@ Figure = dict[str, Any]
 MOST_BARS = 25
 MOST_LINES = 6
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
-BLUE, ORANGE = "#0072b2", "#e69f00"
+BLUE, ORANGE, GREY = "#0072b2", "#e69f00", "#8a8a8a"
 _LINE_COLOURS = (BLUE, ORANGE, "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "star")
-_LEGEND = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"}
+HATCHED = {"color": ORANGE, "pattern": {"shape": "/", "fgcolor": "#fff", "bgcolor": ORANGE, "solidity": 0.2}}
+LEGEND = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"}
 
 
 def allowed_figure() -> Figure:
@@ -55,14 +56,13 @@ def bars_figure(scores: Scores) -> Figure:
     top = max(max(option.prob, option.masked_prob) for option in options)
     layout = {
         "height": 74 + 34 * len(options),
-        "legend": _LEGEND,
+        "legend": LEGEND,
         "xaxis": {"range": [0, min(1.15, top * 1.2)], "tickformat": ".0%"},
         "yaxis": {"range": [len(options) - 0.5, -0.5], "showgrid": False, "ticklabelstandoff": 6, **ticks},
     }
-    hatched = {"color": ORANGE, "pattern": {"shape": "/", "fgcolor": "#fff", "bgcolor": ORANGE, "solidity": 0.2}}
     data = [
         bars("prob", [option.prob for option in options], {"color": BLUE}),
-        bars("masked_prob", [option.masked_prob for option in options], hatched),
+        bars("masked_prob", [option.masked_prob for option in options], HATCHED),
     ]
     return {"data": data, "layout": layout}
 
@@ -87,7 +87,7 @@ def probe_figure(probes: Sequence[tuple[int, Scores]]) -> Figure:
     layout = {
         "height": 260,
         "hovermode": "x",
-        "legend": _LEGEND,
+        "legend": LEGEND,
         "annotations": changes,
         "xaxis": {"title": {"text": "after round", "standoff": 4}, "dtick": 1, "showgrid": False},
         "yaxis": {"range": [-0.03, 1.2], "tickvals": [0, 0.5, 1], "tickformat": ".0%", "hoverformat": ".1%"},

@@ -28,6 +28,7 @@ _SCRIPTS = (
     "inspector",
     "steps_table",
     "scores_view",
+    "sheet",
     "outcome",
     "trace_view",
 )
@@ -54,25 +55,25 @@ def plotly_script() -> str:
     return files("plotly").joinpath("package_data", "plotly.min.js").read_text(encoding="utf-8")
 
 
-def _fragment(show: str, data: Any, without_scripts: str) -> str:
+def fragment(show: str, data: Any, without_scripts: str) -> str:
     """`without_scripts` is what stays where scripts don't run, as on GitHub."""
     parts = {"style": view_style(), "script": view_script(), "show": show, "data": for_script(data)}
     return Template(_asset("fragment.html")).substitute(parts, fallback=without_scripts, id=f"dp-{uuid.uuid4().hex}")
 
 
-def _page(title: str, fragment: str) -> str:
-    return Template(_asset("page.html")).substitute(title=html.escape(title), plotly=plotly_script(), fragment=fragment)
+def page(title: str, body: str) -> str:
+    return Template(_asset("page.html")).substitute(title=html.escape(title), plotly=plotly_script(), fragment=body)
 
 
 def trace_fragment(trace: Trace) -> str:
     tags = {"sampled": "code", "forced": "u", "injected": "i"}
     ribbon = " ".join(f"<{tags[s.kind]}>{html.escape(shown(s.piece))}</{tags[s.kind]}>" for s in trace.steps)
     verdict = f"{trace.finish_reason}, {'valid' if trace.valid else 'not valid'}; <u>forced</u>, <i>injected</i>"
-    return _fragment("showTrace", trace_messages(trace), f"<p>{ribbon}</p><p>{verdict}</p>")
+    return fragment("showTrace", trace_messages(trace), f"<p>{ribbon}</p><p>{verdict}</p>")
 
 
 def trace_page(trace: Trace) -> str:
-    return _page("A run of the Decoding Playground", trace_fragment(trace))
+    return page("A run of the Decoding Playground", trace_fragment(trace))
 
 
 def scores_fragment(scores: Scores) -> str:
@@ -80,21 +81,21 @@ def scores_fragment(scores: Scores) -> str:
     bars = {o.choice: [f"{'█' * round(20 * p)} {p:.1%}" for p in (o.prob, o.masked_prob)] for o in top}
     rows = [(html.escape(option.choice), *bars[option.choice]) for option in scores.options if option.choice in bars]
     notes = "".join(f"<p>{prose(note)}</p>" for note in [f"Coverage {scores.coverage:.1%}.", *scores_notes(scores)])
-    return _fragment("showScores", scores_data(scores), _table(("choice", "prob", "masked_prob"), rows) + notes)
+    return fragment("showScores", scores_data(scores), plain_table(("choice", "prob", "masked_prob"), rows) + notes)
 
 
 def scores_page(scores: Scores) -> str:
-    return _page("Choice probabilities", scores_fragment(scores))
+    return page("Choice probabilities", scores_fragment(scores))
 
 
-def _table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
+def plain_table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
     lines = ["".join(f"<th>{cell}</th>" for cell in header)]
     lines += ("".join(f"<td>{cell}</td>" for cell in row) for row in rows)
     return "<table>" + "".join(f"<tr>{line}</tr>" for line in lines) + "</table>"
 
 
 def explanation_fragment(explanation: Explanation) -> str:
-    return _fragment("showTrace", explanation_messages(explanation), f"<p>{prose(str(explanation))}</p>")
+    return fragment("showTrace", explanation_messages(explanation), f"<p>{prose(str(explanation))}</p>")
 
 
 def constraint_fragment(constraint: Constraint) -> str:
@@ -103,5 +104,5 @@ def constraint_fragment(constraint: Constraint) -> str:
     edges = constraint.automaton.to_dict()["edges"][:20] if constraint.automaton else []
     rows = [(source, f"<code>{html.escape(shown(label))}</code>", target) for source, target, label, _ in edges]
     names = ", ".join(f"<code>{html.escape(name)}</code>" for name in constraint.rules[:40])
-    table = _table(("from", "on", "to"), rows) if rows else f"<p>Its rules: {names}.</p>"
-    return _fragment("showTrace", messages, f"<p>{prose(constraint.engine_note)}</p>{table}{notes}")
+    table = plain_table(("from", "on", "to"), rows) if rows else f"<p>Its rules: {names}.</p>"
+    return fragment("showTrace", messages, f"<p>{prose(constraint.engine_note)}</p>{table}{notes}")

@@ -7,12 +7,14 @@ from playground.constraints.stock.portability import Portability
 from playground.errors import Diagnostic
 from playground.results.explanation import Explanation
 from playground.results.findings import scores_notes
+from playground.results.outcomes import Outcomes, as_range
 from playground.results.scores import Scores
 from playground.views.diagnosis import AGREES_MEANS, CAUSES, examples_of
 from playground.views.feedback import marked_span
 
 _AROUND = 40
 _LONGEST_MARK = 60
+_MOST_OUTPUTS = 20
 
 
 def printable(text: str) -> str:
@@ -64,6 +66,16 @@ def scores_text(scores: Scores) -> str:
     if scores.expected_value is not None:
         summary += f" Expected value {scores.expected_value:.4g}."
     return printable("\n".join([table, summary, *scores_notes(scores)]))
+
+
+def outcomes_text(outcomes: Outcomes) -> str:
+    rows = [
+        (as_range(o.prob_low, o.prob_high), as_range(o.masked_low, o.masked_high), visible(repr(o.text)))
+        for o in outcomes.outputs[:_MOST_OUTPUTS]
+    ]
+    table = [f"{prob:>16} {masked:>16}  {text}" for prob, masked, text in [("prob", "masked", "text"), *rows]]
+    more = [f"{hidden:,} more are in --json."] if (hidden := len(outcomes.outputs) - len(rows)) else []
+    return printable("\n".join([*outcomes.summary(), *(table if rows else []), *more]))
 
 
 def confusion_lines(confusion: dict[str, dict[str, int]]) -> list[str]:

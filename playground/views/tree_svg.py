@@ -4,7 +4,7 @@ import codecs
 import html
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from playground.results.scores import Branch, Scores
@@ -19,8 +19,19 @@ _Children = dict[int, list[tuple[int, Branch]]]
 
 
 def tree_svg(scores: Scores) -> str:
-    """Users' text and our figures never share a text element, so a right-to-left option can't reorder them."""
-    drawing = _Drawing(scores)
+    ranked = sorted(scores.options, key=lambda option: -max(option.prob, option.masked_prob))[:MOST_OPTIONS]
+    captions = {option.choice: f"{percent(option.prob)}→{percent(option.masked_prob)}" for option in ranked}
+    # An end that also writes the option's tail is left out unless it matters.
+    ends = {i for i, b in enumerate(scores.tree) if b.option in captions and (not b.text or b.masked_prob >= 0.01)}
+    return branches_svg(scores.tree, ends, captions, scores.best)
+
+
+def branches_svg(tree: Sequence[Branch], ends: set[int], captions: Mapping[str, str], best: str | None) -> str:
+    """The paths to these end edges, with a caption under each one's option.
+
+    Users' text and our figures never share a text element, so a right-to-left option can't reorder them.
+    """
+    drawing = _Drawing(_drawn_branches(tree, ends), captions, best)
     drawing.hang_from(-1, depth=0, share=1)
     width, height = round(drawing.width), drawing.rows * _ROW + 4
     return (
@@ -33,9 +44,8 @@ def tree_svg(scores: Scores) -> str:
 class _Drawing:
     """An edge is as thick as the share of the masked probability that flows through it."""
 
-    def __init__(self, scores: Scores) -> None:
-        self.children, self.best = _drawn_branches(scores), scores.best
-        self.results = {option.choice: option for option in scores.options}
+    def __init__(self, children: _Children, captions: Mapping[str, str], best: str | None) -> None:
+        self.children, self.captions, self.best = children, captions, best
         drawn = [branch for siblings in self.children.values() for _, branch in siblings]
         self.names = distinct_labels((branch.option for branch in drawn if branch.option is not None), 28)
         self.tokens = dict(self._tokens_below(-1, b""))
@@ -80,8 +90,7 @@ class _Drawing:
 
     def _leaf(self, option: str, x: float) -> float:
         self.rows += 1
-        y, result, name = self.rows * _ROW - 16.0, self.results[option], self.names[option]
-        shares = f"{percent(result.prob)}→{percent(result.masked_prob)}"
+        y, shares, name = self.rows * _ROW - 16.0, self.captions[option], self.names[option]
         self.parts.append(
             f'<g class="dp-leaf{" dp-best" * (option == self.best)}"><title>{html.escape(shown(option, 300))}</title>'
             f'<text x="{x + 6}" y="{y - 2}" font-weight="bold">{html.escape(name)}</text>'
@@ -106,15 +115,12 @@ def _decoded(data: bytes) -> tuple[str, bytes]:
     return text, data[used:]
 
 
-def _drawn_branches(scores: Scores) -> _Children:
-    """The branches under each one that lead to the likeliest options. A long run of tokens is joined into one, and
+def _drawn_branches(tree: Sequence[Branch], ends: set[int]) -> _Children:
+    """The branches under each one that lead to those ends. A long run of tokens is joined into one, and
     so are the tokens of one character."""
-    ranked = sorted(scores.options, key=lambda option: -max(option.prob, option.masked_prob))
-    wanted = {option.choice for option in ranked[:MOST_OPTIONS]}
     children: _Children = defaultdict(list)
-    for index, branch in reversed(list(enumerate(scores.tree))):
-        # An end that also writes the option's tail is left out unless it matters.
-        if children[index] or (branch.option in wanted and (not branch.text or branch.masked_prob >= 0.01)):
+    for index, branch in reversed(list(enumerate(tree))):
+        if children[index] or index in ends:
             children[branch.parent].insert(0, (index, branch))
     depths, unfinished = {-1: 0}, {-1: b""}
     pending = [-1]

@@ -4,13 +4,14 @@ import socket
 import pytest
 
 import playground as pg
-from playground.cli import commands, main
+from playground.cli import commands, main, tables
 from tests.support import saying
 
 
 @pytest.fixture
 def run(capsys, monkeypatch):
-    monkeypatch.setattr(commands, "load", lambda name, dtype: saying(["a", "b"]))
+    for module in (commands, tables):
+        monkeypatch.setattr(module, "load", lambda name, dtype: saying(["a", "b"]))
 
     def command(*arguments):
         try:
@@ -124,3 +125,20 @@ def test_a_port_in_use_is_named(run):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         status, _, errors = run("--port", taken.getsockname()[1])
     assert (status, "port in use" in errors) == (1, True)
+
+
+def test_outcomes_prints_bounds(run, tmp_path):
+    status, out, _ = run("outcomes", ">", "--regex", "ab|b", "--out", tmp_path / "o.html")
+    assert (status, out.startswith("The winner stays the same: `ab`"), "'b'" in out) == (0, True, True)
+    assert json.loads(run("outcomes", ">", "--regex", "ab|b", "--budget", 1, "--json")[1])["best"] is None
+    assert "Give a constraint" in run("outcomes", ">")[2]
+
+
+def test_compare_writes_its_rows_and_resumes(run, tmp_path):
+    (tmp_path / "in.csv").write_text("x,truth\n1,ab\n2,b\n")
+    command = ["compare", tmp_path / "in.csv", "--template", "{x}>", "--out", tmp_path / "out.csv", "--labels", "truth"]
+    command += ["--variants", '{"free": null, "b": {"regex": "b"}}']
+    status, out, _ = run(*command, "--html", tmp_path / "c.html")
+    assert (status, "No difference was shown" in out, "disagree on 2 of 2 rows" in out) == (0, True, True)
+    again = json.loads(run(*command, "--json")[1])
+    assert (again["resumed"], [variant["accuracy"]["value"] for variant in again["variants"]]) == (2, [0.5, 0.5])

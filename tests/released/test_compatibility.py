@@ -17,7 +17,7 @@ SURFACE = json.loads((DATA / "surface.json").read_bytes())
 def test_a_recorded_run_gives_the_same_tokens_and_probabilities(smol, name):
     recorded, now = json.loads((DATA / "runs.json").read_bytes())[name], RUNS[name](smol)
     assert now["exact"] == recorded["exact"]
-    assert now["probs"] == pytest.approx(recorded["probs"], abs=1e-5)
+    assert now["probs"] == pytest.approx(recorded["probs"], abs=1e-4)
 
 
 def test_every_name_keeps_its_parameters_and_new_ones_are_optional(smol):

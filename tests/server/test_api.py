@@ -17,7 +17,7 @@ def client_for(address):
 def test_the_endpoints_are_named_typed_and_return_json(serve):
     client = client_for(serve(saying(["a", "b"])))
     endpoints = client.view_api(return_format="dict")["named_endpoints"]
-    assert set(endpoints) == {"/generate", "/choices", "/check", "/debug", "/ask"}
+    assert set(endpoints) == {"/generate", "/choices", "/outcomes", "/check", "/debug", "/ask"}
     assert {p["parameter_name"]: p["python_type"]["type"] for p in endpoints["/choices"]["parameters"]}[
         "options"
     ] == "list[str]"
@@ -26,6 +26,8 @@ def test_the_endpoints_are_named_typed_and_return_json(serve):
     assert client.predict(prompt=">", options=["ab", "b"], api_name="/choices")["best"] == "ab"
     assert client.predict(schema=PERSON, text="{}", api_name="/check")["matches"] is False
     assert client.predict(regex="a(?R)", api_name="/check")["diagnostics"][0]["span"] == [1, 5]
+    found = client.predict(prompt=">", regex="ab|b", api_name="/outcomes")
+    assert (found["best"], found["winner_changes"], found["outputs"][0]["prob_low"] > 0.99) == ("ab", False, True)
     run = client.predict(prompt=">", grammar='root ::= pair\npair ::= "a" pair? "b"', api_name="/generate")
     assert (run["text"], run["steps"][0]["stack"]) == ("ab", ["root", "pair"])
 
@@ -50,6 +52,7 @@ def test_public_mode_refuses_what_is_sent_straight_to_the_api(serve, tmp_path):
         ("/generate", {"max_tokens": 513}, "the limit is 512"),
         ("/generate", {"prompt": "x" * 8_001}, "the limit is 8,000"),
         ("/generate", {"schema": {"type": "p_integer", "minimum": 0, "maximum": 999}}, "the limit is 200"),
+        ("/outcomes", {"regex": "a", "budget": 2_049}, "the limit is 2,048"),
         ("/choices", {"options": list(map(str, range(201)))}, "the limit is 200"),
     ]
     for endpoint, arguments, cause in refusals:

@@ -6,13 +6,14 @@ import sys
 import time
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 
 import playground as pg
 from playground.cli import main
 from playground.tables.batch import Batch, meta_path
 from playground.tables.job import Job
-from playground.tables.scoring import LocalScorer
+from playground.tables.row_job import LocalScorer
 from playground.tables.table import Table
 from tests import tiny
 from tests.support import DATA, SMOL, Scripted
@@ -175,6 +176,10 @@ def test_a_cluster_of_two_workers_gives_the_same_result_with_one_load_each(tmp_p
             )
             == 0
         )
+        variants = {"free": pg.Variant(max_tokens=3), "digit": pg.Regex("[0-9]")}
+        job = (pg.load(tmp_path / "model"), pd.DataFrame({"n": range(40)}), "Say {n}", variants)
+        here, there = (pg.compare(*job, scheduler=address).rows for address in (None, cluster.scheduler_address))
+        assert here.filter(like="output").equals(there.filter(like="output"))
         assert [loads for _, loads in client.run(loads_and_uses).values()] == [1, 1]
     local, remote = (rows_of(tmp_path / name)[1:] for name in ("local.csv", "cluster.csv"))
     assert [row[0] for row in remote] == [row[0] for row in local]

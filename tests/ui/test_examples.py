@@ -32,6 +32,10 @@ CLAIMS = {
     "wrong_winner": lambda s: (
         (s.masked_best, s.elsewhere[0][0]) == ("South Africa", " South Korea") and s.options[1].prob < 0.01
     ),
+    "outcomes": lambda o: (
+        (o.winner_changes, o.masked_best, first_token_winner(o)) == (True, "The Hague.", "The")
+        and next(found.prob_high for found in o.outputs if found.text == "The Hague.") < 0.05
+    ),
     "recursion": lambda t: t.valid and [len(s.stack) for s in t.steps[:-2]] == depths(t)[:-2] and max(depths(t)) > 3,
     "grammar": lambda t: t.valid and max(s.stack.count("sum") for s in t.steps) == 2,
 }

@@ -8,7 +8,7 @@ from gradio_client import Client
 from playwright.sync_api import expect
 
 import playground as pg
-from playground.server.service import MODEL_QUEUE
+from playground.callers import Slots
 from playground.ui.examples import EXAMPLES
 from tests.support import DATA, Scripted, saying
 from tests.ui.actions import (
@@ -116,20 +116,20 @@ def test_a_run_goes_on_in_the_history_while_an_example_is_open(serve, visit):
     expect(summary(page)).to_contain_text("SmolLM2")
 
 
-def test_a_visitor_who_must_wait_sees_their_place_in_the_queue(serve, visit):
+def test_a_visitor_who_must_wait_sees_their_place_in_the_queue(serve, visit, scripted_server):
     model, released = held_after(0)
     address = serve(model)
     page, client = visit(address), Client(address, verbose=False)
-    turns = MODEL_QUEUE["concurrency_limit"]
-    others = [client.submit(prompt=str(n), regex="a", api_name="/generate") for n in range(turns + 1)]
-    while sum(job.status().code.name in ("PROCESSING", "IN_QUEUE") for job in others) <= turns:
+    scripted_server[0].admission.short = Slots(1, per_client=1)
+    others = [client.submit(prompt=str(n), regex="a", api_name="/generate") for n in range(2)]
+    while not scripted_server[0].admission.short._waiting:
         page.wait_for_timeout(50)
     start_run(page, prompt=">", pattern="ab")
-    place = page.locator("#run-queue .progress-text")
-    expect(place).to_contain_text("queue: 2/2")
+    place = page.locator("#generate-inputs ~ .results .dp-status")
+    expect(place).to_contain_text("number 1 in the queue")  # ahead of a client that has a turn already
     expect(place).to_be_in_viewport()
     page.locator("#stop").click()
-    expect(page.locator(".actions:visible")).to_contain_text("Stopped before it began")
+    expect(page.locator(".actions:visible")).to_contain_text("Stopped before there was a result")
     page.locator("#run").click()
     released.set()
     expect(summary(page)).to_contain_text("complete")

@@ -32,7 +32,6 @@ window.playgroundPage = {
   tabs,
   secret,
   endOf,
-  identity,
   without,
   PICKER,
   selectTab(name) {

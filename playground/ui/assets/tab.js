@@ -49,6 +49,18 @@ class Tab {
     this.say("Stopping the earlier work, and then starting this…");
   }
 
+  // Only the model in the picker is ever loaded. If a result had another, changing to it takes a press of its own.
+  hasItsModel(result, source, again) {
+    const made = Object.fromEntries(PICKER.map((name) => [name, result.form[name]]));
+    if (!this.form.differences(made).length) return true;
+    const change = button(`Pick ${identity("model", made.model)} in ${made.dtype} and go on`, () => {
+      this.form.fill(made);
+      again();
+    });
+    this.notice.say(source, "This was made with another model than the picker shows. ", change);
+    return false;
+  }
+
   begin(press) {
     this.active = Object.assign(press, { id: randomId(), result: null });
     this.notice.clear();

@@ -6,10 +6,14 @@ import gradio as gr
 
 from playground.scoring.options import read_options
 from playground.server.policy import Policy
+from playground.tables.comparison_job import ComparisonJob
 from playground.tables.job import Job
 from playground.tables.reading import read_table
+from playground.tables.row_job import RowJob
 from playground.tables.table import Table
-from playground.tables.template import Template, field_names, find_column
+from playground.tables.template import Template, find_column
+from playground.tables.variants import read_variants
+from playground.ui.batch.example import VARIANTS
 from playground.ui.components import OPTIONS_HELP
 from playground.ui.fields import FieldError, Fields, blaming, uploaded
 from playground.ui.generate.form import unescaped
@@ -37,28 +41,45 @@ class BatchForm:
     labels: str = ""
     sheet: str = ""
     encoding: str = ""
+    variants: str = VARIANTS
 
     def checked(self, policy: Policy) -> tuple[Table, Job, list[str] | None]:
         """The table, what to ask of each row, and the true labels if there are any."""
-        if not self.file:
-            raise FieldError("file", "Choose a file first.")
         with blaming("options" if self.kind == _KINDS[0] else "schema"):
             options = read_options(self.options, self.case_variants) if self.kind == _KINDS[0] else None
             job = Job.of(self.template, options, None if options else self.schema, prefix=unescaped(self.prefix))
             policy.check_options(options or {})
             policy.check_constraint(job.schema)
-        with blaming("file"):
-            sheet, encoding = self.sheet.strip() or None, self.encoding.strip()
-            table = read_table(uploaded(self.file), field_names(job.template), sheet, policy.file_limit, encoding)
-            policy.check("rows", len(table.rows), "public_rows")
+        table = self._table(job, policy)
         with blaming("template"):
-            used = Template.over(job.template, table.columns).columns
-            uses = [(column, job.template.count(f"{{{name}}}")) for name, column in used.items()]
-            longest = max(sum(len(row[column]) * times for column, times in uses) for row in table.rows)
-            policy.check("characters of prompt", len(job.template) + len(job.prefix) + longest, "public_chars")
+            longest = Template.over(job.template, table.columns).longest(table.rows)
+            policy.check("characters of prompt", len(job.prefix) + longest, "public_chars")
         with blaming("labels"):
             column = find_column(self.labels.strip(), table.columns) if self.labels.strip() else None
         return table, job, None if column is None else [row[column] for row in table.rows]
+
+    def comparison(self, policy: Policy) -> tuple[Table, ComparisonJob]:
+        with blaming("variants"):
+            variants = read_variants(self.variants, lambda count: policy.check("variants", count, "public_variants"))
+            for variant in variants.values():
+                policy.check_settings(variant.settings(""))
+        job = ComparisonJob(self.template, variants, self.labels.strip() or None)
+        table = self._table(job, policy)
+        for name, variant in variants.items():
+            with blaming("template" if variant.template is None else "variants"):
+                longest = job.template_of(name, table.columns).longest(table.rows)
+                policy.check("characters of prompt", len(variant.prefix) + longest, "public_chars")
+        with blaming("labels"):
+            return table, job.over(table)
+
+    def _table(self, job: RowJob, policy: Policy) -> Table:
+        if not self.file:
+            raise FieldError("file", "Choose a file first.")
+        with blaming("file"):
+            sheet, encoding = self.sheet.strip() or None, self.encoding.strip()
+            table = read_table(uploaded(self.file), job.fields, sheet, policy.file_limit, encoding)
+            policy.check("rows", len(table.rows), "public_rows")
+        return table
 
 
 def add_controls(fields: Fields) -> None:
@@ -76,3 +97,9 @@ def add_controls(fields: Fields) -> None:
         add("labels", gr.Textbox, "Column of true labels", placeholder="optional", max_lines=1, min_width=140)
         add("sheet", gr.Textbox, "Sheet", placeholder="if there are several", max_lines=1, min_width=140)
         add("encoding", gr.Textbox, "Encoding", placeholder="automatic, or such as cp1250", max_lines=1, min_width=140)
+    with fields.folded("Compare variants"):
+        about = "Each name maps to null (free text), or to a regex, schema or grammar and its own settings."
+        code("variants", "Variants (JSON)", 14, lines=4, info=about)
+        with gr.Row():
+            fields.button("compare", "Compare", "batch-compare", size="sm", variant="primary", min_width=100)
+            fields.button("example", "Fill in an example", "batch-example", size="sm", min_width=100)

@@ -2,30 +2,39 @@
 
 import html
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
+from playground.arguments import whole_number
 from playground.callers import Cancelled
+from playground.errors import PlaygroundError
 from playground.server.service import Press
 from playground.tables.batch import Batch, meta_path, result_cells
+from playground.tables.compare import summarise
+from playground.tables.comparison_job import ComparisonJob
 from playground.tables.job import Job
 from playground.tables.report import make_report
-from playground.tables.scoring import LocalScorer
+from playground.tables.row_job import LocalScorer, RowJob
 from playground.tables.table import Table
-from playground.tables.template import Template
+from playground.ui.batch import example
 from playground.ui.batch.folders import address_of, folder_for
 from playground.ui.batch.form import BatchForm, add_controls
 from playground.ui.fields import Fields, read_form, uploaded
 from playground.ui.tab import Request, Tab, Update, Work
 from playground.views.charts import histogram_figure
+from playground.views.comparison import comparison_sheet
+from playground.views.feed import trace_messages
 from playground.views.text import excerpt
 
 _PREVIEW_ROWS = 6
 _SHOWN_ROWS = 20
 _LONGEST_CELL = 200
+_ONLY_FOR_SCORING = ["prefix", "kind", "options", "case_variants", "schema"]
 
 
 class BatchTab(Tab):
@@ -38,43 +47,73 @@ class BatchTab(Tab):
             fields.button("score", "Score", "batch-score", variant="primary", min_width=70)
             fields.button("stop", "Stop", "batch-stop", min_width=70)
 
-    def work(self, request: Request, press: Press) -> Work:
-        form = read_form(BatchForm, request["form"])
-        checked, name = form.checked(self.service.policy), uploaded(form.file).name
-        scorer = LocalScorer((yield from self.loading(request["form"])))
-        yield from self.in_turn(self.service.admission.tables, self._score(request, press, scorer, name, *checked))
+    def questions(self) -> list[Callable[[Any], Any]]:
+        return [self.example, self.row_trace]
 
-    def _score(
-        self,
-        request: Request,
-        press: Press,
-        scorer: LocalScorer,
-        name: str,
-        table: Table,
-        job: Job,
-        labels: list[str] | None,
-    ) -> Work:
-        made = f"<bdi>{html.escape(name)}</bdi> with <code>{html.escape(excerpt(job.template, 70))}</code>"
-        start = {"type": "start", "origin": f"{made} on {html.escape(scorer.info.label)}", "name": name}
-        if request["action"] == "preview":
-            yield {"status": "Scoring the first rows…"}
-            yield {"messages": [start, {"type": "end", **_first_rows(table, job, scorer)}]}
-            return
-        folder = folder_for(request["secret"], table.digest(), job.to_dict(), asdict(scorer.info))
-        batch = Batch(table, job, folder / "scores.csv")
-        files = {"results": address_of(batch.out), "meta": address_of(meta_path(batch.out))}
-        yield {"messages": [start | {"key": folder.name, "files": files}]}
-        with suppress(Cancelled):
-            yield from _progress(batch, scorer, press)
-        yield {"messages": [{"type": "end", **_outcome(batch, labels)}]}
+    def work(self, request: Request, press: Press) -> Work:
+        form, policy = read_form(BatchForm, request["form"]), self.service.policy
+        job: Job | ComparisonJob
+        table, job, labels = (
+            (*form.comparison(policy), None) if request["action"] == "compare" else form.checked(policy)
+        )
+        name, scorer = uploaded(form.file).name, LocalScorer((yield from self.loading(request["form"])))
+        made = f"<bdi>{html.escape(name)}</bdi> with <code>{html.escape(excerpt(form.template, 70))}</code>"
+        unused = _ONLY_FOR_SCORING if isinstance(job, ComparisonJob) else ["variants"]
+        start: Update = {"type": "start", "origin": f"{made} on {html.escape(scorer.info.label)}", "name": name}
+        start |= {"form": dict.fromkeys(unused), "action": request["action"]}
+        if isinstance(job, Job) and request["action"] == "preview":
+            work = _preview(start, table, job, scorer)
+        else:
+            folder = folder_for(request["secret"], table.digest(), job.to_dict(), asdict(scorer.info))
+            work = _whole(start, table, job, folder, scorer, labels, press)
+        yield from self.in_turn(self.service.admission.tables, work)
+
+    def example(self, _: object) -> dict[str, Any]:
+        path = example.example_file()
+        file = {"path": str(path), "orig_name": path.name, "size": path.stat().st_size, "url": address_of(path)}
+        fill = {"file": file | {"meta": {"_type": "gradio.FileData"}}, "labels": "answer", "sheet": "", "encoding": ""}
+        return {"fill": fill | {"template": example.TEMPLATE, "variants": example.VARIANTS}}
+
+    def row_trace(self, request: Request) -> dict[str, Any]:
+        """One row of a comparison under one variant, generated again."""
+        values, name = request["form"], str(request["variant"])
+        table, job = read_form(BatchForm, values).comparison(self.service.policy)
+        if (row := whole_number("row", request["row"], 0)) >= len(table.rows) or name not in job.variants:
+            raise PlaygroundError("The comparison has no such row or variant.")
+        model = self.service.model(values["model"], values["dtype"])
+        with self.service.admission.questions.held():
+            trace = job.trace(model, name, table.columns, table.rows[row], request["output"])
+        return {"messages": trace_messages(trace)}
+
+
+def _preview(start: Update, table: Table, job: Job, scorer: LocalScorer) -> Work:
+    yield {"status": "Scoring the first rows…"}
+    yield {"messages": [start, {"type": "end", **_first_rows(table, job, scorer)}]}
+
+
+def _whole(
+    start: Update, table: Table, job: RowJob, folder: Path, scorer: LocalScorer, labels: list[str] | None, press: Press
+) -> Work:
+    batch = Batch(table, job, folder / "scores.csv")
+    files = {"results": address_of(batch.out), "meta": address_of(meta_path(batch.out))}
+    yield {"messages": [start | {"key": folder.name, "files": files}]}
+    with suppress(Cancelled):
+        yield from _progress(batch, scorer, press)
+    done, total = len(batch.results), len(table.rows)
+    again = f"Stopped after {done:,} of {total:,} rows. Press {start['action'].title()} to go on from there."
+    end: Update = {"type": "end", "done": [done, total], "lines": [again] * (done < total) + _resumed(batch)}
+    if isinstance(job, Job):
+        end = _with_report(end, batch, job, labels)
+    elif isinstance(job, ComparisonJob) and done:
+        end["sheet"] = comparison_sheet(summarise(job, table, batch.results, lambda: scorer.model))
+    yield {"messages": [end]}
 
 
 def _first_rows(table: Table, job: Job, scorer: LocalScorer) -> Update:
-    template = Template.over(job.template, table.columns)
     # The first row also pays for the template's opening, so the clock starts after it.
-    results = list(scorer.results(job, template, table.rows[:1]))
+    results = list(scorer.results(job, table.columns, table.rows[:1]))
     started = time.monotonic()
-    results += scorer.results(job, template, table.rows[1:_PREVIEW_ROWS])
+    results += scorer.results(job, table.columns, table.rows[1:_PREVIEW_ROWS])
     pace = (time.monotonic() - started) / max(1, len(results) - 1)
     summary = f"A preview. All {len(table.rows):,} rows will take about {_duration(pace * len(table.rows))}."
     return {"lines": [summary], **_rows(table, job, [result_cells(job, row) for row in results])}
@@ -98,16 +137,15 @@ def _resumed(batch: Batch) -> list[str]:
     return [f"The first {batch.resumed:,} rows were scored earlier."] if batch.resumed else []
 
 
-def _outcome(batch: Batch, labels: list[str] | None) -> Update:
-    report, done, total = make_report(batch.job, batch.results, labels), len(batch.results), len(batch.table.rows)
-    stopped = [f"Stopped after {done:,} of {total:,} rows. Press Score to go on from there."] if done < total else []
+def _with_report(end: Update, batch: Batch, job: Job, labels: list[str] | None) -> Update:
+    report = make_report(job, batch.results, labels)
     figure = histogram_figure(report.values, report.values_name) if report.values else None
     confusion = [[label, *counts.values()] for label, counts in report.confusion.items()]
-    summary = {"done": [done, total], "lines": stopped + _resumed(batch) + report.lines()}
-    return summary | {"figure": figure, "confusion": confusion} | _rows(batch.table, batch.job, batch.results)
+    summary = {"lines": end["lines"] + report.lines(), "figure": figure, "confusion": confusion}
+    return end | summary | _rows(batch.table, job, batch.results)
 
 
-def _rows(table: Table, job: Job, results: list[list[str]]) -> dict[str, Any]:
+def _rows(table: Table, job: RowJob, results: list[list[str]]) -> dict[str, Any]:
     first = zip(table.rows, results[:_SHOWN_ROWS], strict=False)
     rows = [[cell[:_LONGEST_CELL] for cell in own + added] for own, added in first]
     return {"header": table.columns + job.headings(table.columns), "rows": rows, "own": len(table.columns)}

@@ -1,5 +1,5 @@
 // The Batch tab's progress, first rows and report.
-const { panel, drawChart } = playgroundView;
+const { panel, drawChart, showSheet, showTrace } = playgroundView;
 const tab = playgroundPage.tabs.batch;
 
 function histogram(figure) {
@@ -20,6 +20,38 @@ function firstRows({ header, rows, own }) {
   return panel("rows", `The first ${rows.length} rows`, [], box);
 }
 
+const isComparison = (result) => result.messages[0].action === "compare";
+const buttonOf = (result) => (isComparison(result) ? "Compare" : "Score");
+
+function comparison(result, sheet) {
+  const [box, opened] = [el("div"), el("div.dp-opened")];
+  async function open(run, source) {
+    tab.notice.clear();
+    if (!tab.hasItsModel(result, source, () => open(run, source))) return;
+    const title = `Row ${run.row} under ${run.variant}`;
+    releaseCharts(opened);
+    opened.replaceChildren(el("p.dp-notice", { role: "status" }, `${title}: running it again…`));
+    opened.wanted = run;
+    const { messages, error } = await ask("row_trace", { ...run, form: result.form });
+    if (opened.wanted !== run) return;
+    if (error) return opened.replaceChildren(el("p.dp-notice.dp-error", { role: "alert" }, error));
+    const view = el("div");
+    opened.replaceChildren(el("h3", {}, title), view);
+    showTrace(view, messages);
+    opened.scrollIntoView({ block: "nearest" });
+  }
+  showSheet(box, sheet, { open });
+  box.querySelector(".dp-disagreements")?.after(opened);
+  return box;
+}
+
+async function example(source) {
+  const { fill, error } = await ask("example", "");
+  if (error) return tab.notice.error({ text: error }, source);
+  tab.results.fillForm(fill);
+  tab.notice.say(source, "Sixteen small sums are filled in. Press Compare.");
+}
+
 const latestOf = (result) => endOf(result) ?? result.progress ?? { lines: ["Scoring…"] };
 
 function stateOf(result) {
@@ -31,10 +63,10 @@ function stateOf(result) {
 
 function downloads(result, lead) {
   const [{ name, files }] = result.messages;
-  const ending = `scores-${result.brokeOff ? "partial" : stateOf(result).replace(/\W+/g, "-")}.csv`;
+  const ending = `${isComparison(result) ? "comparison" : "scores"}-${result.brokeOff ? "partial" : stateOf(result).replace(/\W+/g, "-")}.csv`;
   const save = (address, suffix) => async (event) => {
     const response = await fetch(address, { cache: "no-store" }).catch(() => null);
-    const text = "The server doesn't have this file now. Press Score to make it again.";
+    const text = `The server doesn't have this file now. Press ${buttonOf(result)} to make it again.`;
     if (!response?.ok) return tab.notice.error({ text }, event.target);
     playgroundPage.download(await response.blob(), name.replace(/\.\w+$/, ""), ending + suffix);
   };
@@ -46,7 +78,7 @@ function downloads(result, lead) {
 function filesFor(result) {
   const canSave = (other) => other.messages[0].files && (endOf(other) || other.brokeOff);
   if (result.messages[0].files) return canSave(result) && downloads(result);
-  const scored = tab.results.list.findLast((r) => canSave(r) && !tab.form.differences(r.form, result.form).length);
+  const scored = tab.results.list.findLast((r) => canSave(r) && !isComparison(r) && !tab.form.differences(r.form, result.form).length);
   return scored && downloads(scored, "Scored earlier: ");
 }
 
@@ -58,13 +90,14 @@ function draw(result, stage) {
     latest.confusion?.length > 0 && confusionMatrix(latest.confusion),
   ].filter(Boolean);
   const [value, max] = latest.done ?? [];
-  const broken = `This broke off after ${count(value ?? 0)} rows or so. Press Score to go on from there.`;
+  const broken = `This broke off after ${count(value ?? 0)} rows or so. Press ${buttonOf(result)} to go on from there.`;
   const lines = (result.brokeOff ? [broken] : latest.lines).map((line) => el("p", {}, line));
   const parts = [
     el("p.dp-origin.dp-muted", { html: result.messages[0].origin }),
     max && el("progress", { value, max, "aria-label": "Rows scored" }),
     el("div.dp-report", { role: "status" }, lines),
     filesFor(result),
+    latest.sheet && comparison(result, latest.sheet),
     charts.length > 0 && el("div.dp-pair", {}, charts),
     latest.rows && firstRows(latest),
   ];
@@ -73,11 +106,12 @@ function draw(result, stage) {
   stage.replaceChildren(el("div.dp-stack", {}, parts.filter(Boolean)));
 }
 
-mountTab(tab, {
+const view = {
   draw,
   update: (result) => draw(result, tab.results.stage),
-  label: (result) => `${stateOf(result)} · ${result.messages[0].name} · ${result.form.template}`,
-});
+  label: (result) => `${isComparison(result) ? "comparison, " : ""}${stateOf(result)} · ${result.messages[0].name} · ${result.form.template}`,
+};
+mountTab(tab, view, { example });
 
 if (!tab.results.current) {
   const intro = "Choose a file and write a template. Preview scores the first rows and estimates the time for all.";

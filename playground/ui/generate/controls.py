@@ -29,13 +29,18 @@ def add_controls(fields: Fields) -> None:
         add("strict", gr.Checkbox, "Fill every property")
         add("show_schema", gr.Checkbox, "Add the schema to the prompt")
         add("score_enums", gr.Checkbox, "Score every enum and boolean")
-        with fields.folded("JSON layout"):
-            add("any_order", gr.Checkbox, "Keys in any order")
-            about = "Auto writes none for a simple schema, or when every property is filled."
-            add("extra_keys", gr.Radio, "Unlisted keys", choices=list(EXTRA_KEYS), info=about)
-            add("whitespace", gr.Radio, "White space", choices=list(WHITESPACE))
+        add_layout(fields)
     _add_rounds(fields)
     _add_folded(fields)
+
+
+def add_layout(fields: Fields) -> None:
+    add = fields.add
+    with fields.folded("JSON layout"):
+        add("any_order", gr.Checkbox, "Keys in any order")
+        about = "Auto writes none for a simple schema, or when every property is filled."
+        add("extra_keys", gr.Radio, "Unlisted keys", choices=list(EXTRA_KEYS), info=about)
+        add("whitespace", gr.Radio, "White space", choices=list(WHITESPACE))
 
 
 def _add_rounds(fields: Fields) -> None:

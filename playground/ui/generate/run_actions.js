@@ -1,6 +1,6 @@
 // What can be done with a finished run: new runs from it, questions about a step, and downloads.
 const FORMATS = { json: "application/json", csv: "text/csv", html: "text/html" };
-const { identity, PICKER } = playgroundPage;
+const { PICKER } = playgroundPage;
 const tab = playgroundPage.tabs.generate;
 
 const stepsOf = (run) => run.messages.filter((message) => message.type === "step");
@@ -19,22 +19,9 @@ async function heldId(run, source) {
   return (run.held = answer.run);
 }
 
-// Only the model in the picker is ever loaded. If the run had another, changing to it takes a press of its own.
-function hasItsModel(run, source, again) {
-  const made = Object.fromEntries(PICKER.map((name) => [name, run.form[name]]));
-  if (!tab.form.differences(made).length) return true;
-  const name = `${identity("model", made.model)} in ${made.dtype}`;
-  const change = button(`Pick ${name} and go on`, () => {
-    tab.form.fill(made);
-    again();
-  });
-  tab.notice.say(source, "This run was made with another model than the picker shows. ", change);
-  return false;
-}
-
 async function derive(run, details, source) {
   tab.notice.clear();
-  if (!hasItsModel(run, source, () => derive(run, details, source))) return;
+  if (!tab.hasItsModel(run, source, () => derive(run, details, source))) return;
   const choice = ++tab.results.choices;
   const id = await heldId(run, source);
   if (id && choice === tab.results.choices) tab.press({ ...details, run: id }, source, run.form);
@@ -44,7 +31,7 @@ function hostFor(run) {
   return {
     branch: (step, token, source) => derive(run, { action: "branch", step, token }, source),
     async inspect(step, text, source, again) {
-      const id = hasItsModel(run, source, again) && (await heldId(run, source));
+      const id = tab.hasItsModel(run, source, again) && (await heldId(run, source));
       return id && ask("inspect", { run: id, step, text, model: run.form.model, dtype: run.form.dtype });
     },
   };

@@ -39,6 +39,7 @@ class GenerateTab(Tab):
         with gr.Row(elem_classes="actions"):
             fields.button("run", "Run", "run", variant="primary", min_width=120, scale=2)
             fields.button("stop", "Stop", "stop", min_width=80)
+        fields.button("outcomes", "Show the likeliest outputs", "show-outcomes", size="sm")
         with gr.Row():
             upload = gr.UploadButton("Open a saved run", size="sm", min_width=120, elem_id="open-run")
             fields.button("copyLink", "Copy a link to this form", "copy-link", size="sm", min_width=120)

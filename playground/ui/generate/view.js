@@ -148,9 +148,20 @@ function adopt(form, caveat = "") {
   drawPreview();
 }
 
+// The Choices tab searches the constraint. It takes those of this form's fields that it has too.
+async function outcomes(source) {
+  const values = playgroundPage.without(tab.form.applicable(), PICKER);
+  if (values.kind === "None") return tab.notice.say(source, "Free text has no outputs to list. Choose a constraint.");
+  const other = playgroundPage.tabs.choices;
+  playgroundPage.selectTab("choices");
+  await other.ready;
+  other.results.fillForm(Object.fromEntries(Object.entries(values).filter(([name]) => name in other.form.defaults)));
+  other.press({ action: "score" }, document.getElementById("score"));
+}
+
 const openFile = (file) => tab.open("open", file, document.getElementById("open-run"));
 
-mountTab(tab, runView, { preview, adopt, exactText, copyLink, openFile });
+mountTab(tab, runView, { preview, adopt, exactText, copyLink, outcomes, openFile });
 if (!tab.results.current) drawPreview();
 addEventListener("hashchange", followLink);
 followLink();

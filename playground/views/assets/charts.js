@@ -13,9 +13,10 @@ async function drawChart(box, figure, withoutPlotly) {
   const layout = { margin: { l: 40, r: 16, t: 1.8 * size, b: 1.8 * size }, ...structuredClone(figure.layout) };
   Object.assign(layout, { paper_bgcolor: "transparent", plot_bgcolor: "transparent", dragmode: false });
   layout.font = { size, family: "system-ui, sans-serif" };
-  for (const axis of ["xaxis", "yaxis", "yaxis2"].filter((name) => layout[name])) {
+  for (const axis of Object.keys(layout).filter((name) => /^[xy]axis/.test(name))) {
     if (layout[axis].title) layout[axis].title.font = { size };
-    Object.assign(layout[axis], { gridcolor: grid, zeroline: false, fixedrange: true, automargin: true });
+    Object.assign(layout[axis], { gridcolor: grid, fixedrange: true, automargin: true });
+    layout[axis].zeroline ??= false;
   }
   if (layout.height) box.style.minHeight = `${layout.height}px`;
   delete layout.height;

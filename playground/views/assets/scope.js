@@ -2,5 +2,5 @@
   "use strict";
   $body
   const builders = { el, button, table, panel, prose, count };
-  window.playgroundView = { TraceView, showTrace, showScores, drawChart, releaseCharts, copyText, ...builders };
+  window.playgroundView = { TraceView, showTrace, showScores, showSheet, drawChart, releaseCharts, copyText, ...builders };
 })();

@@ -31,17 +31,22 @@ function scoresTree(scores) {
   const key =
     "Each edge: its token, and below it the model's probability → its share at that fork. " +
     "Each option: prob → masked_prob.";
-  const tree = el("div.dp-scroll.dp-tree", { html: scores.tree, tabindex: 0 });
+  return [treeBox(scores.tree), el("p.dp-caption", {}, key), hiddenOptions(scores.treeHidden)];
+}
+
+function treeBox(html) {
+  const tree = el("div.dp-scroll.dp-tree", { html, tabindex: 0 });
   // The tree keeps its size, so where it must scroll it opens at the winner.
   const observer = new ResizeObserver(() => {
     if (!tree.offsetWidth) return;
     observer.disconnect();
     const best = tree.querySelector(".dp-best");
+    if (!best) return;
     tree.scrollLeft = best.getBoundingClientRect().right - tree.getBoundingClientRect().right + 12;
     reveal(tree, best);
   });
   observer.observe(tree);
-  return [tree, el("p.dp-caption", {}, key), hiddenOptions(scores.treeHidden)];
+  return tree;
 }
 
 function hiddenOptions(hidden) {

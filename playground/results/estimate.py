@@ -1,0 +1,22 @@
+"""A figure that was measured on a sample."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.value:z.3f} (95% interval {self.low:z.3f} to {self.high:z.3f})"
+
+    def as_percent(self) -> str:
+        return f"{self.value:.0%} ({self.low:.0%} to {self.high:.0%})"
+
+    def as_points(self) -> str:
+        """For a difference between two shares."""
+        return f"{100 * self.value:+z.1f} points ({100 * self.low:+.1f} to {100 * self.high:+.1f})"

@@ -1,0 +1,51 @@
+"""`outcomes`: the choice tree of any constraint."""
+
+from collections.abc import Callable
+from typing import Any
+
+from playground.arguments import checked, whole_number
+from playground.constraints.kinds import as_constraint
+from playground.errors import PlaygroundError
+from playground.limits import current_limits, past_limit
+from playground.models.prompt import render_prompt
+from playground.models.protocol import Model
+from playground.progress import meter
+from playground.results.outcomes import Outcomes
+from playground.scoring.search import Search
+
+DEFAULT_BUDGET = 512
+
+
+@checked
+def outcomes(
+    model: Model,
+    prompt: Any,
+    constraint: Any,
+    budget: int = DEFAULT_BUDGET,
+    chat: bool | None = None,
+    prefix: str = "",
+    *,
+    progress: bool | Callable[[int], None] = True,
+) -> Outcomes:
+    """The likeliest outputs under a constraint: what the model believes, and what masking would give.
+
+    Every figure is a pair of bounds, which close as the `budget` of nodes grows. `progress` is as for `generate_many`.
+    """
+    search = start_search(model, prompt, constraint, budget, chat, prefix)
+    with meter(budget, "node", progress) as report:
+        for _ in search.run(model, budget):
+            report(len(search.nodes))
+    return search.outcomes()
+
+
+def check_budget(budget: Any) -> int:
+    if (count := whole_number("budget", budget, 1)) > current_limits().nodes:
+        raise PlaygroundError(past_limit(f"A budget of {count:,} nodes is too large", "nodes"))
+    return count
+
+
+def start_search(model: Model, prompt: Any, constraint: Any, budget: int, chat: bool | None, prefix: str) -> Search:
+    check_budget(budget)
+    if (compiled := as_constraint(constraint)) is None:
+        raise PlaygroundError("Give a constraint to search: a regex, a JSON schema or a grammar.")
+    return Search(model, render_prompt(model.tokenizer, prompt, chat, prefix), compiled)

@@ -1,0 +1,41 @@
+"""Between pandas frames and tables of text."""
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from playground.errors import PlaygroundError
+from playground.tables.reading import read_table
+from playground.tables.row_job import Result, RowJob
+from playground.tables.table import Table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def as_table(frame: Any, wanted: Sequence[str] = ()) -> Table:
+    """A frame's cells as text, or a file's."""
+    import pandas as pd
+
+    if isinstance(frame, str | os.PathLike):
+        return read_table(frame, wanted)
+    if not isinstance(frame, pd.DataFrame):
+        raise PlaygroundError(f"frame must be a pandas DataFrame or the path of a file, not {type(frame).__name__}.")
+    rows = [["" if c is None or pd.isna(c) is True else str(c) for c in row] for row in frame.itertuples(index=False)]
+    return Table(list(map(str, frame.columns)), rows)
+
+
+def as_frame(table: Table) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(table.rows, columns=table.columns)
+
+
+def with_results(frame: "pd.DataFrame", job: RowJob, results: list[Result]) -> "pd.DataFrame":
+    """A copy of the frame, with the job's columns after its own."""
+    import pandas as pd
+
+    added = pd.DataFrame(results, columns=job.columns).set_axis(job.headings(list(frame.columns)), axis=1)
+    joined = pd.concat([frame.reset_index(drop=True), added], axis=1).set_axis(frame.index)
+    joined.attrs = dict(frame.attrs)
+    return joined

@@ -1,0 +1,102 @@
+"""Work that is done on each row of a table. Running, resuming and clusters know no more of a job than this."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache, partial
+from itertools import islice
+from typing import Any, Protocol
+
+from playground.errors import PlaygroundError
+from playground.models.prompt import Prompt, render_prompt
+from playground.models.protocol import Context, Model, ModelInfo
+from playground.tables.table import Row
+from playground.tables.template import Template, loosely
+
+Result = dict[str, Any]
+
+_FIELD = "\ue000"
+_KEPT_OPENINGS = 4
+
+
+class RowJob(ABC):
+    @property
+    def rows_per_group(self) -> int:
+        """Rows may share a pass with the others of their group, so a row's rounding depends on that group alone."""
+        return 16
+
+    @property
+    @abstractmethod
+    def columns(self) -> list[str]: ...
+
+    @property
+    @abstractmethod
+    def fields(self) -> list[str]:
+        """The columns that it is known to read."""
+
+    @property
+    def writes_text(self) -> bool:
+        """Whether the results hold a model's own words."""
+        return True
+
+    @abstractmethod
+    def check(self, header: Row) -> None:
+        """Refuse a table that lacks a column."""
+
+    @abstractmethod
+    def results(self, scorer: "LocalScorer", header: Row, group: list[Row]) -> Iterable[Result]: ...
+
+    @abstractmethod
+    def could_have_written(self, record: Mapping[str, str]) -> bool:
+        """Whether a row's results, read back from a file, look unedited."""
+
+    @abstractmethod
+    def to_dict(self) -> dict[str, Any]:
+        """All that decides the results, as JSON."""
+
+    def going_on_from(self, meta: Mapping[str, Any]) -> "RowJob":
+        """The job that finishes a file which an earlier release began."""
+        return self
+
+    def headings(self, own_columns: Sequence[object]) -> list[str]:
+        """The result columns' names, changed if need be so that none is taken for one of the table's own."""
+        names, taken = self.columns, set(map(loosely, own_columns))
+        while taken & set(map(loosely, names)):
+            names = [f"model_{name}" for name in names]
+        return names
+
+
+class Scorer(Protocol):
+    """Does a job here, or on a cluster."""
+
+    @property
+    def info(self) -> ModelInfo: ...
+
+    def results(self, job: RowJob, header: Row, rows: Iterable[Row]) -> Iterator[Result]:
+        """One result per row, in order."""
+
+
+class LocalScorer:
+    def __init__(self, model: Model) -> None:
+        self.model, self.info = model, model.info
+        self._read = lru_cache(maxsize=_KEPT_OPENINGS)(partial(_read_opening, model))
+
+    def results(self, job: RowJob, header: Row, rows: Iterable[Row]) -> Iterator[Result]:
+        remaining = iter(rows)
+        while group := list(islice(remaining, job.rows_per_group)):
+            yield from job.results(self, header, group)
+
+    def opening(self, template: Template, chat: bool | None) -> tuple[list[int], Context]:
+        """The tokens before the template's first field, which are fed only once, and a fork of their context."""
+        rendered = render_prompt(self.model.tokenizer, template.filled_with(lambda _: _FIELD), chat)
+        tokens, context = self._read(Prompt(rendered.text.partition(_FIELD)[0], rendered.start))
+        return tokens, context.fork()
+
+
+def _read_opening(model: Model, prompt: Prompt) -> tuple[list[int], Context]:
+    tokens, context = prompt.tokens(model), model.context(private=True)
+    context.logits(tokens)
+    return tokens, context
+
+
+def failed(error: PlaygroundError) -> Result:
+    return {"error": str(error)}

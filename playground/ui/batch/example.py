@@ -1,0 +1,35 @@
+"""A small table to compare variants on. Its questions are generated, and its labels computed."""
+
+import csv
+import io
+import random
+from pathlib import Path
+
+from gradio.utils import get_upload_folder
+
+from playground.files import write_whole
+
+TEMPLATE = "{question}"
+VARIANTS = """{
+  "free": {"max_tokens": 64},
+  "number only": {"regex": "[0-9]{1,3}"}
+}"""
+
+_THINGS = ("apples", "coins", "stamps", "marbles")
+
+
+def sums(count: int, seed: int = 0) -> list[tuple[str, int]]:
+    rng, rows = random.Random(seed), []
+    for _ in range(count):
+        had, got, things = rng.randint(11, 49), rng.randint(11, 49), rng.choice(_THINGS)
+        rows.append((f"I have {had} {things} and get {got} more. How many {things} do I have now?", had + got))
+    return rows
+
+
+def example_file() -> Path:
+    """It lies among the uploads, as if a visitor had sent it."""
+    path, text = Path(get_upload_folder(), "playground-example", "sums.csv"), io.StringIO()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    csv.writer(text).writerows([("question", "answer"), *sums(16)])
+    write_whole(path, text.getvalue())
+    return path

@@ -1,0 +1,68 @@
+"""The outcomes of a constraint, and a comparison of variants."""
+
+import re
+
+from playwright.sync_api import expect
+
+from tests.support import END, Scripted
+from tests.ui.actions import downloaded, error, field, history, press, view
+from tests.ui.tabs import Held
+
+
+def test_one_click_searches_the_forms_constraint_and_the_search_stops_and_goes_further(serve, visit):
+    page, result = visit(serve(model := Held())), "#choices-inputs ~ .results"
+    field(page, "prompt").fill("<b>a")
+    field(page, "pattern").fill("[ab]{2}")
+    press(page, "Show the likeliest outputs")
+    expect(page.locator(result)).to_contain_text("The winner stays the same: aa")
+    expect(page.locator(f"{result} .dp-origin")).to_contain_text("<b>a")
+    expect(page.locator(f"{result} .dp-best")).to_contain_text("aa")
+    expect(page.locator(f"{result} .barlayer .trace")).to_have_count(2)
+
+    field(page, "choices-pattern").fill("[c-z]{3}(")
+    page.locator("#score").click()
+    expect(error(page)).to_contain_text("character 9")
+    field(page, "choices-pattern").fill("[c-z]{3}")
+    model.hold(40)
+    page.locator("#score").click()
+    assert model.is_waiting.wait(30)
+    with page.expect_response(lambda response: '"stop"' in (response.request.post_data or "")):
+        page.locator("#choices-stop").click()
+    model.release()
+    expect(page.locator(result)).to_contain_text("Too little was closed to name a winner. After 89 nodes")
+    before = model.passes
+    press(page, "Search further, to 512")
+    expect(page.locator(result)).to_contain_text("After 512 nodes")
+    assert model.passes - before == 512 - 89
+    press(page, "Search further, to 1,024")
+    expect(field(page, "choices-budget")).to_have_value("1024")
+    expect(page.locator(f"{result} .dp-stale")).to_be_hidden()
+    expect(history(page, "choices")).to_have_count(2)
+
+    press(page, "Changed answer", "#examples")
+    expect(page.locator(result)).to_contain_text("The winner changes.")
+
+
+def test_the_example_is_compared_and_a_row_opens_as_a_trace(serve, visit):
+    def prefer(text):
+        question, _, written = text.rpartition("?")
+        answer = f"={sum(map(int, re.findall('[0-9]+', question)))}"
+        return [answer[len(written)], "1"] if answer.startswith(written) and written != answer else [END]
+
+    page = visit(serve(Scripted(prefer)))
+    page.get_by_role("tab", name="Batch").click()
+    press(page, "Compare variants")
+    press(page, "Fill in an example")
+    expect(page.locator("#batch-file a[download='sums.csv']")).to_be_visible()
+    page.locator("#batch-compare").click()
+    expect(view(page, "batch")).to_contain_text("number only is less accurate than free")
+    expect(view(page, "batch").locator(".errorbar").first).to_be_attached()
+    assert len(downloaded(page, "the results").path().read_text("utf-8-sig").splitlines()) == 17
+    field(page, "batch-options").fill("other")
+    expect(view(page, "batch").locator(".dp-stale")).to_be_hidden()
+    answer = page.locator(".dp-disagreements td button").first
+    answer.click()
+    expect(page.locator(".dp-opened .dp-text")).to_have_text("=" + answer.inner_text())
+    field(page, "variants").fill('{"a": {"regex": "("}}')
+    page.locator("#batch-compare").click()
+    expect(error(page)).to_contain_text("The variant 'a'")
