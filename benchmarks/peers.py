@@ -171,13 +171,53 @@ def rubric_table():
     ids = [tokenizer.encode(option)[0] for option in ("yes", "no")]
     compare(
         "100 rows under a 300-token rubric, against a full pass per row",
-        lambda n: pg.score_table(fresh(), pd.DataFrame({"review": reviews}), template(n), ["yes", "no"], end=None),
+        lambda n: pg.score_table(
+            fresh(), pd.DataFrame({"review": reviews}), template(n), ["yes", "no"], end=None, progress=False
+        ),
         lambda n: [
             full_pass(chat_tokens(template(n).format(review=review)))[ids].softmax(0)[0].item() for review in reviews
         ],
         rounds=1,
         agree=lambda ours, theirs: np.allclose(ours.p_yes, theirs, atol=1e-4),
     )
+
+
+def multiple_choice():
+    def quiz(seed, count):
+        pairs = np.random.default_rng(seed).integers(10, 50, (count, 2))
+        rows = [[f"What is {a} plus {b}?", *(f"It is {a + b + miss}" for miss in (0, 1, -2, 10))] for a, b in pairs]
+        return pd.DataFrame(rows, columns=["question", *"abcd"])
+
+    def chat(number, question):
+        turns = [
+            turn for row in quiz(99 + number, 5).itertuples() for turn in (("user", row.question), ("assistant", row.a))
+        ]
+        return [{"role": role, "content": content} for role, content in [*turns, ("user", question)]]
+
+    def ours(number, count=200):
+        options = ["{a}", "{b}", "{c}", "{d}"]
+        return pg.score_table(
+            fresh(), quiz(number, count), chat(number, "{question}"), options, end=None, progress=False
+        )
+
+    @torch.inference_mode()
+    def log_likelihood(start, option):
+        tokens = tokenizer.encode(option)
+        logits = network(torch.tensor([start + tokens[:-1]]), logits_to_keep=len(tokens), use_cache=False).logits[0]
+        return logits.log_softmax(-1)[range(len(tokens)), tokens].sum()
+
+    def a_pass_per_option(number):
+        found = []
+        for row in quiz(number, 200 if number else 2).itertuples():
+            start = tokenizer.apply_chat_template(chat(number, row.question), add_generation_prompt=True)["input_ids"]
+            found.append(torch.stack([log_likelihood(start, option) for option in row[2:]]).softmax(0)[0].item())
+        return found
+
+    title = "200 multiple-choice rows with five worked examples, against"
+    compare(
+        f"{title} a full pass per option", ours, a_pass_per_option, 1, lambda a, b: np.allclose(a.p_a, b, atol=1e-4)
+    )
+    compare(f"{title} 2,000", ours, lambda number: ours(number, 2_000 if number else 2), rounds=1)
 
 
 def gguf():
@@ -253,6 +293,7 @@ for benchmark in (
     first_mask,
     fifty_states,
     rubric_table,
+    multiple_choice,
     many_prompts,
     gguf,
     outside_the_model,

@@ -23,11 +23,13 @@ from playground.models.loading import from_transformers, load
 from playground.results.comparison import Comparison
 from playground.results.explanation import Explanation
 from playground.results.outcomes import Outcomes
+from playground.results.report import Report
 from playground.results.scores import Scores
 from playground.results.trace import Round, Step, Trace
 from playground.scoring.choices import choices
 from playground.scoring.outcomes import outcomes
 from playground.tables.compare import compare
+from playground.tables.reporting import report
 from playground.tables.scoring import score_table
 from playground.tables.variants import Variant
 
@@ -46,6 +48,7 @@ __all__ = [
     "Outcomes",
     "PlaygroundError",
     "Regex",
+    "Report",
     "Round",
     "Scores",
     "Step",
@@ -63,6 +66,7 @@ __all__ = [
     "load",
     "outcomes",
     "read_request",
+    "report",
     "score_table",
     "serve",
     "stream",

@@ -28,9 +28,14 @@ def read_bytes(path: Path, limit: str = "file_megabytes") -> bytes:
 
 
 def decode(data: bytes, name: str, encoding: str | None = None) -> str:
+    return decode_as_guessed(data, name, encoding)[0]
+
+
+def decode_as_guessed(data: bytes, name: str, encoding: str | None = None) -> tuple[str, str | None]:
+    """The text, and the encoding that was guessed if none was named."""
     if encoding:
         try:
-            return data.decode(encoding).lstrip("\ufeff")
+            return data.decode(encoding).lstrip("\ufeff"), None
         except UnicodeDecodeError as error:
             line = data.count(b"\n", 0, error.start) + 1
             raise PlaygroundError(f"{name} is not text in {encoding} (see line {line}).") from None
@@ -41,20 +46,22 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
             f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding, such as cp1250 or shift_jis, "
             "with --encoding or in the Encoding field. Or save it as UTF-8."
         )
-    return str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding))).lstrip("\ufeff")
+    best = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding))
+    return str(best).lstrip("\ufeff"), best.encoding
 
 
-def write_whole(path: str | os.PathLike[str], text: str) -> None:
+def write_whole(path: str | os.PathLike[str], content: str | bytes) -> None:
     """Write beside the target and then rename, so that a failure leaves an earlier file as it was."""
     try:
+        data = content.encode() if isinstance(content, str) else content
         if os.path.exists(path) and not os.path.isfile(path):  # a device or a pipe must not be replaced
-            Path(path).write_bytes(text.encode())
+            Path(path).write_bytes(data)
             return
         target = Path(os.path.realpath(path))
         draft = target.with_name(f".{secrets.token_hex(6)}.tmp")
         try:
             with draft.open("xb") as file:
-                file.write(text.encode())
+                file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
             if target.exists():

@@ -1,6 +1,7 @@
 """Slow, plain versions of the library's numbers, written from their definitions with no cache and no tree."""
 
 import math
+import re
 import unicodedata
 
 import torch
@@ -56,3 +57,25 @@ def score_options(network, encode, vocabulary, context, texts, ends_for, counts_
                 prob, masked = prob * edge, masked * edge / fork_mass(path[:length])
         results.append((math.log(total), masked_total))
     return results
+
+
+def boundary_scores(probs_after, vocabulary, paths, texts):
+    """Each option's probability under "boundary": all that starts with it and a boundary, less longer ones."""
+    ends = boundary_tokens(vocabulary)
+    digits = [token for token, data in enumerate(vocabulary.tokens) if data[:1].isdigit()]
+
+    def is_boundary(text, following):
+        return following[0] in ends and not (text[-1].isdigit() and re.match(rb"[.,]\d", vocabulary.join(following)))
+
+    def whole(path, text):
+        probs = probs_after(path)
+        mass = sum(probs[token] for token in ends if is_boundary(text, [token]))
+        for mark in (token for token in ends if text[-1].isdigit() and vocabulary.tokens[token] in (b".", b",")):
+            mass -= probs[mark] * probs_after([*path, mark])[digits].sum()
+        return mass * math.prod(probs_after(path[:n])[path[n]] for n in range(len(path)))
+
+    found = {}
+    for path, text in sorted(zip(paths, texts, strict=True), key=lambda pair: -len(pair[0])):
+        longer = [(p, t) for p, t in zip(paths, texts, strict=True) if len(p) > len(path) and p[: len(path)] == path]
+        found[text] = whole(path, text) - sum(found[t] for p, t in longer if is_boundary(text, p[len(path) :]))
+    return [float(found[text]) for text in texts]

@@ -12,7 +12,7 @@ from tests.released.surface import public_members
 
 STRANGE = [None, 3, 2.5, "3", b"3", [None], {"a": object()}, object(), True]
 # Plain records, which hold whatever they are given.
-RECORDS = {"Comparison", "Outcomes", "Diagnostic", "Explanation", "Round", "Scores", "Step", "Trace"}
+RECORDS = {"Report", "Comparison", "Outcomes", "Diagnostic", "Explanation", "Round", "Scores", "Step", "Trace"}
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +60,7 @@ def good(network, tmp_path, monkeypatch):
         "token": "1",
         "tokens": [1, 2],
         "frame": pd.DataFrame({"a": ["x"]}),
+        "scored": pg.score_table(model, pd.DataFrame({"a": ["x"]}), "{a}", ["1", "2"]),
         "variants": {"digit": regex},
         "template": "{a}",
         "input_ids": np.array([[1]]),

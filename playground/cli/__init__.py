@@ -13,6 +13,7 @@ from playground.decoding.settings import DEFAULT_MAX_TOKENS
 from playground.errors import PlaygroundError
 from playground.models.catalogue import DEFAULT_MODEL
 from playground.scoring.outcomes import DEFAULT_BUDGET
+from playground.tables.labels import READINGS
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -140,9 +141,13 @@ def _generate_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _table_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", help="CSV, TSV, xlsx or JSON Lines")
-    parser.add_argument("--template", required=True, help="a prompt with {column} fields: its text, or a file")
-    parser.add_argument("--out", required=True, help="the CSV file to write")
+    parser.add_argument("file", help="CSV, TSV, Markdown, xlsx, JSON, JSON Lines or Parquet")
+    parser.add_argument(
+        "--template", required=True, help="a prompt or JSON messages, with {column} fields: text, or a file"
+    )
+    parser.add_argument("--system", help="a system message: its text, or a file")
+    parser.add_argument("--html", help="also save the report with its figures, as a page")
+    parser.add_argument("--out", required=True, help="the file to write: .csv, .xlsx or .jsonl")
     parser.add_argument("--labels", metavar="COLUMN", help="a column of true labels to compare with")
     parser.add_argument("--sheet", help="the sheet of a workbook that has several")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
@@ -153,10 +158,12 @@ def _score_arguments(parser: argparse.ArgumentParser) -> None:
     _options_arguments(parser, required=False)
     parser.add_argument("--schema", help="instead of options, a schema with probability fields: a file, or its text")
     parser.add_argument("--max-tokens", type=int, default=DEFAULT_MAX_TOKENS, help="per row, with a schema")
+    parser.add_argument("--letters", action="store_true", help="the model answers with an option's letter")
+    parser.add_argument("--average-orders", action="store_true", help="list each option in each place, and average")
+    parser.add_argument("--labels-as", choices=list(READINGS), help="what a label is, if that is ambiguous")
 
 
 def _compare_arguments(parser: argparse.ArgumentParser) -> None:
     _table_arguments(parser)
     about = """a JSON file, or its text, such as '{"free": null, "digits": {"regex": "[0-9]+"}}'"""
     parser.add_argument("--variants", required=True, help=about)
-    parser.add_argument("--html", help="also save the figure and the rows that differ, as a page")

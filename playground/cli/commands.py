@@ -15,9 +15,10 @@ from playground.models.loading import load
 from playground.results.findings import findings
 from playground.results.saving import scores_to_dict, trace_to_dict
 from playground.scoring import choices as choosing
-from playground.scoring.options import Spellings, as_spellings, read_options
+from playground.scoring.options import as_spellings
 from playground.scoring.outcomes import check_budget
 from playground.scoring.outcomes import outcomes as search
+from playground.scoring.typed_options import TypedOptions, typed_options
 from playground.views.feedback import check_data, error_data, mismatch
 from playground.views.terminal import diagnostic_text, outcomes_text, printable, scores_text
 
@@ -51,9 +52,10 @@ def generate(options: Namespace) -> int:
 
 
 def choices(options: Namespace) -> int:
-    spellings = spellings_of(options.options)
+    read = options_of(options.options)
     model = load(options.model, dtype=options.dtype)
-    scores = choosing.choices(model, options.prompt, spellings, options.chat, options.prefix, end_of(options))
+    print(printable(str(read)), file=sys.stderr)
+    scores = choosing.choices(model, options.prompt, read.spellings, options.chat, options.prefix, end_of(options))
     print(json.dumps(scores_to_dict(scores)) if options.json else scores_text(scores))
     return 0
 
@@ -100,8 +102,10 @@ def print_error(error: PlaygroundError, as_json: bool) -> None:
         print(json.dumps(error_data(error)))
 
 
-def spellings_of(given: list[str]) -> Spellings:
-    return read_options(given[0]) if len(given) == 1 else as_spellings(given)
+def options_of(given: list[str]) -> TypedOptions:
+    """Several arguments are each one option, but for the comma that the shell leaves on `yes, no`."""
+    several = [option.removesuffix(",") or option for option in given]
+    return typed_options(given[0]) if len(given) == 1 else TypedOptions(as_spellings(several), ())
 
 
 def end_of(options: Namespace) -> Any:

@@ -88,7 +88,9 @@ class Comparison(Displayed):
     def summary(self) -> list[str]:
         """The findings, and then what could mislead. Backticks mark a name."""
         lines = [*map(str, self.pairs)] or [
-            f"`{v.name}` is right on {v.accuracy.as_percent()}." for v in self.variants.values() if v.accuracy
+            f"`{v.name}` is right on {v.accuracy.as_percent()}."
+            for v in self.variants.values()
+            if v.accuracy is not None
         ]
         for variant in self.variants.values():
             shares = {
@@ -110,7 +112,9 @@ class Comparison(Displayed):
         def record(variant: VariantResult) -> dict[str, Any]:
             found, rest = variant.accuracy, {n: v for n, v in vars(variant).items() if n not in ("name", "accuracy")}
             accuracy = (
-                {"accuracy": found.value, "accuracy_low": found.low, "accuracy_high": found.high} if found else {}
+                {"accuracy": found.value, "accuracy_low": found.low, "accuracy_high": found.high}
+                if found is not None
+                else {}
             )
             return {"variant": variant.name, **accuracy, **rest}
 

@@ -1,15 +1,19 @@
 """A figure that was measured on a sample."""
 
 from dataclasses import dataclass
+from typing import Self
 
 
-@dataclass(frozen=True)
-class Estimate:
-    """A value and its 95% interval."""
+@dataclass(frozen=True, eq=False)
+class Estimate(float):
+    """A number, which is its `value`, with its 95% interval."""
 
     value: float
     low: float
     high: float
+
+    def __new__(cls, value: float, *_: float, **__: float) -> Self:
+        return super().__new__(cls, value)
 
     def __str__(self) -> str:
         return f"{self.value:z.3f} (95% interval {self.low:z.3f} to {self.high:z.3f})"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 from playground.results.loops import final_loop
-from playground.results.scores import LOW_COVERAGE, Scores
+from playground.results.scores import LOW_COVERAGE, OVERLAP, Scores
 from playground.results.trace import Trace
 
 _CONFIDENT = 0.5
@@ -71,6 +71,15 @@ def scores_notes(scores: Scores) -> list[str]:
         notes.append(
             f"The winners differ. The model believes `{scores.best}`, but masking token by token favours "
             f"`{scores.masked_best}`: it commits to a first token, then inflates whatever the options leave after it."
+        )
+    if scores.best != scores.best_per_char and scores.expected_value is None and scores.end != "delimiter":
+        longer = f"Per character, `{scores.best_per_char}` wins."
+        notes.append(f"`{scores.best}` is the likeliest, but short options have it easier. {longer}")
+    if scores.coverage > 1.0005:
+        notes.append(OVERLAP)
+    if len(scores.options) == 1 and scores.end != "delimiter":
+        notes.append(
+            "There is only one option, so its `prob` is 100% whatever the model believes. Only coverage tells."
         )
     if scores.coverage < LOW_COVERAGE:
         instead = ", ".join(f"{_quoted(text)} ({prob:.0%})" for text, prob in scores.elsewhere[:3] if prob >= 0.005)

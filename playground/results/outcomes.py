@@ -74,11 +74,12 @@ class Outcomes(Displayed):
         if self.is_exhausted and not self.outputs:
             return ["The model's tokens spell no text that this constraint allows.", *self.notes]
         if min(self.closed) < _ENOUGH_CLOSED:
-            belief, masked = (as_range(share, share).partition("–")[0] for share in self.closed)
+            belief, masked = (as_range(share, 1.001 * share).partition("–")[0] for share in self.closed)
+            held = f"hold at least {belief} of the model's belief and {masked} of the masked probability"
             lines = [
-                f"Too little was closed to name a winner. After {searched}, the {found} found are only known to hold "
-                f"{belief} of the model's belief and {masked} of the masked probability. A larger budget or a "
-                "narrower constraint closes more."
+                f"Too little was closed to name a winner. After {searched}, "
+                + (f"the outputs found ({len(self.outputs):,}) {held}." if self.outputs else "no output was found.")
+                + " A larger budget or a narrower constraint closes more."
             ]
         else:
             extent = "The whole tree was searched" if self.is_exhausted else "The rest of the tree is in the ranges"

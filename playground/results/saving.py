@@ -33,7 +33,8 @@ def _saved_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def scores_to_dict(scores: Scores) -> dict[str, Any]:
-    return {"best": scores.best, "coverage": scores.coverage, "expected_value": scores.expected_value, **asdict(scores)}
+    winners = {"best": scores.best, "best_per_char": scores.best_per_char}
+    return {**winners, "coverage": scores.coverage, "expected_value": scores.expected_value, **asdict(scores)}
 
 
 def scores_from_dict(data: dict[str, Any]) -> Scores:

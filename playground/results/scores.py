@@ -11,6 +11,11 @@ if TYPE_CHECKING:
 LOW_COVERAGE = 0.5
 """Below this, the model mostly wanted to write something that is not an option."""
 
+OVERLAP = (
+    "Coverage is above 100% because anything may follow an option here, so one that starts another is counted in both. "
+    "With a boundary as the end, no text counts twice."
+)
+
 
 def is_number(text: str) -> bool:
     return len(text) < 100 and bool(re.fullmatch(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?\s*", text))
@@ -62,6 +67,11 @@ class Scores:
     def masked_best(self) -> str:
         """The winner by `masked_prob`, which need not be `best`."""
         return max(self.options, key=lambda option: option.masked_prob).choice
+
+    @property
+    def best_per_char(self) -> str:
+        """The winner by `logprob_per_char`. `best` favours short options, and this one long ones."""
+        return max(self.options, key=lambda option: option.logprob_per_char).choice
 
     @property
     def coverage(self) -> float:

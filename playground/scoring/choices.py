@@ -8,7 +8,7 @@ from playground.errors import PlaygroundError
 from playground.models.prompt import Prompt, render_prompt
 from playground.models.protocol import Context, Model
 from playground.results.scores import Scores
-from playground.scoring.option_tree import Spelling
+from playground.scoring.option_tree import Spelling, ends_in_digit
 from playground.scoring.options import Spellings, as_spellings
 from playground.scoring.scorer import OptionScorer
 from playground.scoring.terminators import plain_terminator
@@ -40,7 +40,7 @@ def check_end(end: str | None) -> None:
 
 def option_scorer(model: Model, prompt: Prompt, spellings: Spellings, end: str | None) -> OptionScorer:
     check_end(end)
-    terminator = plain_terminator(model.vocabulary, end)
+    is_eos = end == "eos"
     needs_space = bool(_ENDS_A_WORD.search(prompt.text[-3:]))
 
     def written(way: str) -> list[str]:
@@ -49,7 +49,9 @@ def option_scorer(model: Model, prompt: Prompt, spellings: Spellings, end: str |
         return [" " * (needs_space and not way[0].isspace()) + way]
 
     texts = [
-        Spelling(label, text, terminator)
+        Spelling(
+            label, text, plain_terminator(model.vocabulary, is_eos, not is_eos and ends_in_digit(text)), not is_eos
+        )
         for label, ways in spellings.items()
         for text in dict.fromkeys(text for way in ways for text in written(way))
     ]

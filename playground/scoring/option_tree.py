@@ -1,14 +1,13 @@
 """Lay options out as a tree of tokens, each tokenised together with the text before it."""
 
 from dataclasses import dataclass
-
-import numpy as np
+from typing import NamedTuple
 
 from playground.errors import PlaygroundError
 from playground.models.prompt import Prompt
 from playground.models.protocol import Model, TokenTree, shared_length
 from playground.models.vocabulary import Vocabulary
-from playground.scoring.terminators import Ids, Terminator
+from playground.scoring.terminators import Ids, Terminator, separators, starts_with_digit
 
 # An option changes only the last few tokens before it, so only this much of the prompt is tokenised again.
 _TAIL_CHARS = 240
@@ -17,16 +16,32 @@ _TAIL_TOKENS = 16
 
 @dataclass(frozen=True)
 class Spelling:
-    """One way to write an option: the text that follows the prompt, and what ends it."""
+    """One way to write an option: the text that follows the prompt, and what ends it.
+
+    One that `ends_at_boundary` keeps every text that goes on from a boundary, less what longer options claim.
+    """
 
     label: str
     text: str
     terminator: Terminator
+    ends_at_boundary: bool = False
+
+
+def ends_in_digit(text: str) -> bool:
+    return text[-1:].isascii() and text[-1:].isdigit()
+
+
+class Heirs(NamedTuple):
+    """The spellings that get what no option claims at a node: the last that the path has passed at a boundary, and a
+    number that was followed by `.` or `,`, which gets all but digits."""
+
+    passed: int | None = None
+    number: int | None = None
 
 
 @dataclass(frozen=True)
 class End:
-    """The tokens that end a spelling from one node. `rest` is the part of it that those tokens also write."""
+    """The tokens that end a spelling from one node, unless they lead on. `rest` is what they write of it."""
 
     spelling: int
     ids: Ids
@@ -35,13 +50,18 @@ class End:
 
 @dataclass(frozen=True)
 class OptionTree:
-    """The root is the last token that the prompt and all options share. `leaves[i]` is where spelling i ends."""
+    """The root is the last token that the prompt and all options share. `leaves[i]` is where spelling i ends.
+
+    The `lookaheads` are nodes that lie on no option's path, and only tell `1.` from `1.5`.
+    """
 
     before: list[int]
     tree: TokenTree
     children: list[list[int]]
     ends: list[list[End]]
     leaves: list[int]
+    heirs: list[Heirs]
+    lookaheads: set[int]
 
 
 def build_tree(model: Model, prompt: Prompt, spellings: list[Spelling]) -> OptionTree:
@@ -52,35 +72,50 @@ def build_tree(model: Model, prompt: Prompt, spellings: list[Spelling]) -> Optio
     paths = [(*context[shared:kept], *rest) for kept, rest in splits]
     # If an option re-spells the very first token, the tree needs something before that to hang from.
     trunk = context[:shared] or [vocabulary.end_ids[0]]
+    numbers = (p for p, s in zip(paths, spellings, strict=True) if s.ends_at_boundary and ends_in_digit(s.text))
+    paths += [(*path, mark) for path in list(numbers) for mark in separators(vocabulary)]
     if (longest := len(trunk) + max(map(len, paths))) > model.context_length:
         raise PlaygroundError(
             f"The prompt and the longest option are too long: {longest:,} tokens, "
             f"in a context of {model.context_length:,}."
         )
 
-    tokens, parents, numbers = [trunk[-1]], [-1], dict[tuple[int, int], int]()
+    tokens, parents, nodes = [trunk[-1]], [-1], dict[tuple[int, int], int]()
     children: list[list[int]] = [[]]
     ends: list[list[End]] = [[]]
-    leaves = [0] * len(paths)
+    leaves, on_a_path = [0] * len(spellings), {0}
     for index in sorted(range(len(paths)), key=paths.__getitem__):  # sorted paths give depth-first order
-        node, rest = 0, vocabulary.join(list(paths[index]))
+        node, rest, is_option = 0, vocabulary.join(list(paths[index])), index < len(spellings)
         for token in paths[index]:
-            if len(ids := spellings[index].terminator(rest)):
+            if is_option and len(ids := spellings[index].terminator(rest)):
                 ends[node].append(End(index, ids, rest))
-            if (node, token) not in numbers:
-                numbers[node, token] = len(tokens)
+            if (node, token) not in nodes:
+                nodes[node, token] = len(tokens)
                 children[node].append(len(tokens))
                 tokens.append(token)
                 parents.append(node)
                 children.append([])
                 ends.append([])
-            node, rest = numbers[node, token], rest[len(vocabulary.tokens[token]) :]
-        ends[node].append(End(index, spellings[index].terminator(b""), b""))
-        leaves[index] = node
-    for node, node_ends in enumerate(ends):
-        if onward := [tokens[child] for child in children[node]]:
-            node_ends[:] = [End(end.spelling, end.ids[~np.isin(end.ids, onward)], end.rest) for end in node_ends]
-    return OptionTree(trunk[:-1], TokenTree(tokens, parents), children, ends, leaves)
+            node, rest = nodes[node, token], rest[len(vocabulary.tokens[token]) :]
+            on_a_path.update([node] * is_option)
+        if is_option:
+            ends[node].append(End(index, spellings[index].terminator(b""), b""))
+            leaves[index] = node
+    tree, lookaheads = TokenTree(tokens, parents), set(range(len(tokens))) - on_a_path
+    return OptionTree(trunk[:-1], tree, children, ends, leaves, _heirs(vocabulary, tree, spellings, leaves), lookaheads)
+
+
+def _heirs(vocabulary: Vocabulary, tree: TokenTree, spellings: list[Spelling], leaves: list[int]) -> list[Heirs]:
+    ending, heirs = {leaf: index for index, leaf in enumerate(leaves) if spellings[index].ends_at_boundary}, [Heirs()]
+    for token, parent in zip(tree.tokens[1:], tree.parents[1:], strict=True):
+        passed, number = heirs[parent]
+        passed = passed if number is None or starts_with_digit(vocabulary)[token] else number
+        if (index := ending.get(parent)) is None or token not in spellings[index].terminator(b""):
+            heirs.append(Heirs(passed))
+        else:
+            is_open = ends_in_digit(spellings[index].text) and token in separators(vocabulary)
+            heirs.append(Heirs(passed, index) if is_open else Heirs(index))
+    return heirs
 
 
 def _tokenise(model: Model, prompt: Prompt, context: list[int], texts: list[str]) -> list[tuple[int, list[int]]]:

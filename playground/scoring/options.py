@@ -1,7 +1,5 @@
-"""The options to choose among: checked, and read from the forms in which people type them."""
+"""The options to choose among: checked, and each with its spellings."""
 
-import csv
-import re
 from collections.abc import Iterable, Mapping
 from itertools import islice
 from numbers import Real
@@ -11,8 +9,6 @@ from playground.errors import PlaygroundError
 from playground.limits import current_limits, past_limit
 
 Spellings = dict[str, list[str]]
-
-_RANGE = re.compile(r"(-?[0-9]{1,15})\s*(?:-|–|\.\.\.?|to)\s*(-?[0-9]{1,15})")
 
 
 def as_spellings(options: Any) -> Spellings:
@@ -48,34 +44,3 @@ def _text(option: Any) -> str:
     if any(0xD800 <= ord(character) <= 0xDFFF for character in text):
         raise PlaygroundError(f"The option {text!r} holds half of a character.")
     return text
-
-
-def read_options(text: str, case_variants: bool = False) -> Spellings:
-    """Options typed one to a line, as a comma list, or as a range such as `1-10`."""
-    if len(text) > current_limits().text_chars:
-        raise PlaygroundError(past_limit(f"The options have {len(text):,} characters", "text_chars"))
-    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    lines = [line.strip() for line in text.lstrip("\ufeff").splitlines() if line.strip()]
-    options: Iterable[Any] = lines
-    if len(lines) == 1 and (bounds := _RANGE.fullmatch(lines[0])):
-        first, last = int(bounds[1]), int(bounds[2])
-        width = len(bounds[1]) if bounds[1].startswith("0") else 1
-        numbers = range(first, last + 1) if first <= last else range(first, last - 1, -1)
-        options = (f"{number:0{width}}" for number in numbers)
-    elif len(lines) == 1:
-        line = lines[0][1:-1] if lines[0][0] + lines[0][-1] == "[]" and "," in lines[0] else lines[0]
-        quote = "'" if line.startswith("'") else '"'
-        cells = next(csv.reader([line.rstrip(", ")], skipinitialspace=True, quotechar=quote), [])
-        options = [cell.strip() for cell in cells]
-    spellings = as_spellings(options)
-    return _with_case_variants(spellings) if case_variants else spellings
-
-
-def _with_case_variants(spellings: Spellings) -> Spellings:
-    taken = set(spellings)
-    for label, texts in spellings.items():
-        for variant in (label.lower(), label[:1].upper() + label[1:], label.upper()):
-            if variant not in taken:
-                taken.add(variant)
-                texts.append(variant)
-    return spellings

@@ -29,6 +29,8 @@ _LISTED = 256
 # How much less likely than a pass's best a node may be, to be taken and to get a draft. With no such bounds, a deep
 # tree would spend its budget near the root.
 _TAKEN_WITHIN, _DRAFTED_WITHIN = np.log(1_000), np.log(2)
+# Until a long output has been found, passes are narrow, or a small budget would find none.
+_DIVING_WITHIN, _SHALLOW = np.log(8), 5
 _LONGEST_DRAFT = 16
 _NOTHING = np.full(2, -np.inf)
 
@@ -107,7 +109,9 @@ class Search:
             if not self._frontiers[0]:
                 break
             share, number = max((-f[0][0] - scale, f[0][1]) for f, scale in zip(self._frontiers, scales, strict=True))
-            if share < (best := share if best is None else best) - _TAKEN_WITHIN:
+            is_long = self.constraint.writes_json or self.nodes[number].depth >= _SHALLOW
+            within = _DIVING_WITHIN if is_long and not self._closed else _TAKEN_WITHIN
+            if share < (best := share if best is None else best) - within:
                 break
             node = self._take_child(self.nodes[number])
             self._pending += self._with_draft(node) if share > best - _DRAFTED_WITHIN and not node.twin_of else [node]

@@ -1,5 +1,6 @@
 """What counts as the end of an option. Without an end, `1` would take the credit for every `10`."""
 
+import re
 import unicodedata
 from collections.abc import Callable
 from functools import lru_cache
@@ -13,13 +14,18 @@ Ids = NDArray[np.intp]
 Terminator = Callable[[bytes], Ids]
 """Maps the bytes of an option that are still to be written to the tokens that write them and end it."""
 
+_FRACTION = re.compile(rb"[.,][0-9]")
+
 NO_IDS: Ids = np.empty(0, dtype=np.intp)
 CLOSING_QUOTE = (b'"',)
 DELIMITERS = (b",", b"}", b"]", b" ", b"\n")
 
 
-def plain_terminator(vocabulary: Vocabulary, end: str | None) -> Terminator:
-    ids = np.array(vocabulary.end_ids, dtype=np.intp) if end == "eos" else _boundaries(vocabulary)
+@lru_cache(maxsize=16)
+def plain_terminator(vocabulary: Vocabulary, is_eos: bool, after_number: bool) -> Terminator:
+    ids = np.array(vocabulary.end_ids, dtype=np.intp) if is_eos else _boundaries(vocabulary)
+    if after_number:
+        ids = ids[[not _FRACTION.match(vocabulary.tokens[token]) for token in ids]]
     return lambda rest: NO_IDS if rest else ids
 
 
@@ -31,6 +37,17 @@ def json_terminator(vocabulary: Vocabulary, closers: tuple[bytes, ...], may_stop
         return np.array(ids + list(vocabulary.end_ids) * (may_stop and not rest), dtype=np.intp)
 
     return lru_cache(maxsize=None)(closing)
+
+
+@lru_cache(maxsize=4)
+def separators(vocabulary: Vocabulary) -> list[int]:
+    """The tokens `.` and `,`. After a number, only the token that follows one tells whether it is a boundary."""
+    return [token for token, data in enumerate(vocabulary.tokens) if data in (b".", b",")]
+
+
+@lru_cache(maxsize=4)
+def starts_with_digit(vocabulary: Vocabulary) -> NDArray[np.bool_]:
+    return np.array([data[:1].isdigit() for data in vocabulary.tokens])
 
 
 @lru_cache(maxsize=4)

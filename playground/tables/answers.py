@@ -83,7 +83,7 @@ class Reader:
         if self.read is not None:
             return f"the last match of `{self._pattern.pattern}`"
         if self._is_json:
-            named = f" or `{self.labels_column}`" * bool(self.labels_column)
+            named = f" or `{self.labels_column}`" * (loosely(self.labels_column) not in ("", "answer"))
             return f"the JSON value, or in an object the property `answer`{named}, or else the last one"
         if self._wants_number:
             return "the last number"

@@ -8,7 +8,7 @@ import csv
 import io
 import json
 import os
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -17,16 +17,35 @@ from filelock import FileLock, Timeout
 
 from playground.errors import PlaygroundError
 from playground.files import write_whole
-from playground.results.spreadsheet import as_text, without_guard
+from playground.results.spreadsheet import as_text, guard_note, without_guard
 from playground.tables.row_job import Result, RowJob, Scorer
 from playground.tables.table import Row, Table
 
 FORMAT = "decoding-playground-batch"
-VERSION = 1
+VERSION = 2
 
 
 def meta_path(out: Path) -> Path:
     return out.with_name(out.name + ".meta.json")
+
+
+def read_meta(out: Path) -> dict[str, Any]:
+    """Nothing, unless the file beside these results is ours and this version can read it."""
+    try:
+        meta = json.loads(meta_path(out).read_bytes())
+        return dict(meta) if meta["format"] == FORMAT and meta["version"] <= VERSION else {}
+    except (OSError, ValueError, KeyError, TypeError):
+        return {}
+
+
+def earlier_rule_notes(meta: Mapping[str, Any]) -> list[str]:
+    if not (count := meta.get("rows_by_earlier_rule")):
+        return []
+    return [
+        f"The first {count:,} rows were scored by an earlier rule for where an option ends, and any others by today's. "
+        "The two rules differ for numbers (`0.95` counted as `0`), and where one option starts another (`Yes` and "
+        "`Yes, but`). To have one rule for all rows, score into a new file."
+    ]
 
 
 def result_cells(job: RowJob, result: Result) -> Row:
@@ -38,13 +57,16 @@ class Batch:
     """Everything that can be checked without a model is checked here. `results` holds each finished row's cells."""
 
     def __init__(self, table: Table, job: RowJob, out: Path) -> None:
+        job, self._earlier = job.over(table), read_meta(out) if out.is_file() and out.stat().st_size else {}
+        job, self._has_new_rule = job.for_version_1() if self._earlier.get("version") == 1 else (job, False)
         self.table, self.job, self.out = table, job, out
-        job.check(table.columns)
         self.header = table.columns + job.headings(table.columns)
         self.results: list[Row] = []
         self.resumed = 0
         if out.suffix.lower() in (".xlsx", ".xls", ".json", ".jsonl", ".tsv"):
-            raise PlaygroundError(f"Results are written as CSV, so name the file {out.with_suffix('.csv').name}.")
+            raise PlaygroundError(
+                f"Rows are written as CSV while they run, so name the file {out.with_suffix('.csv').name}."
+            )
         if not out.parent.is_dir():
             raise PlaygroundError(f"There is no folder {out.parent} to write the results in.")
         self._settings = {"table": table.digest(), **job.to_dict()}
@@ -61,14 +83,24 @@ class Batch:
                     cleanup.callback(lock.unlink, missing_ok=True)
                 self._check_earlier(meta)
                 if not (whole := self._read_earlier()):
-                    versioned = {"format": FORMAT, "version": VERSION, **meta}
-                    write_whole(meta_path(self.out), json.dumps(versioned, indent=2))
+                    self._write_meta({"format": FORMAT, "version": self._earlier.get("version", VERSION), **meta})
+                if self._has_new_rule and "rows_by_earlier_rule" not in self._earlier:
+                    self._write_meta(self._earlier | {"rows_by_earlier_rule": self.resumed})
                 yield from self._append(scorer, whole)
         except Timeout:
             raise PlaygroundError(f"Another run is writing {self.out.name} right now.") from None
         except OSError as error:
             message = f"{self.out.name} can't be written: {error.strerror}. The rows so far are kept."
             raise PlaygroundError(message) from error
+
+    def _write_meta(self, meta: dict[str, Any]) -> None:
+        write_whole(meta_path(self.out), json.dumps(meta, indent=2))
+        self._earlier = meta
+
+    def notes(self) -> list[str]:
+        """What was assumed in reading the table, and where the file is not what one might expect."""
+        rows = ([*own, *cells] for own, cells in zip(self.table.rows, self.results, strict=False))
+        return [*self.table.notes, *earlier_rule_notes(self._earlier), *guard_note([self.header, *rows])]
 
     def _append(self, scorer: Scorer, whole: int) -> Iterator[None]:
         with self.out.open("ab", buffering=0) as file:
@@ -93,12 +125,7 @@ class Batch:
         if not self.out.exists() or not os.path.getsize(self.out):
             return
         advice = "Choose another output file, or delete this one to start again."
-        try:
-            earlier = json.loads(meta_path(self.out).read_bytes())
-            is_ours = earlier["format"] == FORMAT and earlier["version"] <= VERSION
-        except (OSError, ValueError, KeyError, TypeError):
-            is_ours = False
-        if not is_ours:
+        if not (earlier := read_meta(self.out)):
             raise PlaygroundError(f"{self.out.name} exists, and is not a run that this version can resume. {advice}")
         if changed := ", ".join(name for name, value in meta.items() if earlier.get(name) != value):
             raise PlaygroundError(f"{self.out.name} holds results from other settings (changed: {changed}). {advice}")

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 from playground.arguments import checked
 from playground.errors import PlaygroundError
-from playground.models.prompt import as_messages
 from playground.models.protocol import Model
 from playground.results.comparison import Comparison, Pair, VariantResult
 from playground.results.trace import Trace
@@ -19,15 +18,13 @@ from playground.tables.comparison_job import ComparisonJob, digest
 from playground.tables.frames import as_frame, as_table, with_results
 from playground.tables.running import run_job
 from playground.tables.table import Row, Table
+from playground.tables.template import with_system
 from playground.tables.variants import as_variants
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Records = list[dict[str, Any]]
-
-_TYPES: dict[str, Callable[[str], Any]] = {"tokens": int, "seconds": float, "mask_push": float}
-_TYPES |= dict.fromkeys(("correct", "valid"), lambda cell: cell == "True")
 
 
 @checked
@@ -38,6 +35,7 @@ def compare(
     variants: Any,
     labels: Any = None,
     *,
+    system: str | None = None,
     out: str | os.PathLike[str] | None = None,
     scheduler: str | None = None,
     progress: bool | Callable[[int], None] = True,
@@ -48,10 +46,9 @@ def compare(
     None or a `Variant`. With `out`, the rows are written to that CSV file as they finish, and the same call resumes.
     `scheduler` is the address of a Dask cluster.
     """
-    as_messages(template, "A template")
     if not isinstance(labels, str | int | None):
         raise PlaygroundError(f"labels must name a column of the table, not be a {type(labels).__name__}.")
-    job = ComparisonJob(template, as_variants(variants), None if labels is None else str(labels))
+    job = ComparisonJob(with_system(template, system), as_variants(variants), None if labels is None else str(labels))
     table = as_table(frame, job.fields)
     if not table.rows:
         raise PlaygroundError("The frame has no rows to compare.")
@@ -68,7 +65,9 @@ def summarise(
     frame: "pd.DataFrame | None" = None,
 ) -> Comparison:
     """From the cells of the rows that are done, so that a resumed run gives what an unbroken one does."""
-    records = [{name: _typed(name, cell) for name, cell in zip(job.columns, cells, strict=True)} for cells in results]
+    records = [
+        {name: job.typed(name, cell) for name, cell in zip(job.columns, cells, strict=True)} for cells in results
+    ]
     own = {name: [_of_variant(record, name) for record in records] for name in job.variants}
     answers = {name: [canonical(record["answer"]) for record in rows] for name, rows in own.items()}
     labelled = sum(record.get("correct") is not None for record in next(iter(own.values())))
@@ -91,11 +90,6 @@ def summarise(
         _cells=cells,
         _trace=trace,
     )
-
-
-def _typed(column: str, cell: str) -> Any:
-    convert = _TYPES.get(column.rpartition(".")[2])
-    return cell if convert is None else convert(cell) if cell else None
 
 
 def _of_variant(record: dict[str, Any], name: str) -> dict[str, Any]:

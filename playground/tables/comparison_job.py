@@ -3,7 +3,7 @@
 import json
 import re
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
@@ -22,6 +22,8 @@ from playground.tables.template import Template, field_names, find_column
 from playground.tables.variants import Variant
 
 MEASURES = ("answer", "correct", "output", "finish", "valid", "tokens", "seconds", "mask_push", "error")
+_TYPES: dict[str, Callable[[str], Any]] = {"tokens": int, "seconds": float, "mask_push": float}
+_TYPES |= dict.fromkeys(("correct", "valid"), lambda cell: cell == "True")
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,8 @@ class ComparisonJob(RowJob):
     known_labels: frozenset[str] = frozenset()
 
     def over(self, table: Table) -> "ComparisonJob":
-        self.check(table.columns)
+        for name in self.variants:
+            self.template_of(name, table.columns)
         known = frozenset(canonical(label) for row in table.rows if (label := self.label_of(table.columns, row)))
         if self.labels is not None and table.rows and not known:
             raise PlaygroundError(f"The column of labels, {self.labels!r}, is empty.")
@@ -48,11 +51,6 @@ class ComparisonJob(RowJob):
     @property
     def fields(self) -> list[str]:
         return list(dict.fromkeys(field for name in self.variants for field in field_names(self._source(name))))
-
-    def check(self, header: Row) -> None:
-        for name in self.variants:
-            self.template_of(name, header)
-        self.label_of(header, header)
 
     def _source(self, name: str) -> Any:
         return self.template if self.variants[name].template is None else self.variants[name].template
@@ -106,6 +104,10 @@ class ComparisonJob(RowJob):
         forms = {"correct": "True|False", "valid": "True|False", "tokens": r"\d+"}
         forms |= dict.fromkeys(("seconds", "mask_push"), r"\d+(\.\d+)?(e-\d+)?")
         return all(re.fullmatch(f"({forms.get(n.rpartition('.')[2], '(?s:.*)')})?", cell) for n, cell in record.items())
+
+    def typed(self, column: str, cell: str) -> Any:
+        convert = _TYPES.get(column.rpartition(".")[2])
+        return cell if convert is None else convert(cell) if cell else None
 
     def to_dict(self) -> dict[str, Any]:
         variants = [

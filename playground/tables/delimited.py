@@ -1,10 +1,10 @@
-"""CSV and TSV, with the separators that spreadsheets save."""
+"""CSV and TSV, with the separators that spreadsheets save, and Markdown tables."""
 
 import csv
 import io
 import re
 from collections.abc import Sequence
-from itertools import islice
+from itertools import islice, takewhile
 
 from playground.errors import PlaygroundError
 from playground.tables.table import NumberedRows, Source, Table, filled, header_index, holds, to_table
@@ -12,6 +12,7 @@ from playground.tables.table import NumberedRows, Source, Table, filled, header_
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _NO_SEPARATOR = "\x1f"
 _SAMPLE_ROWS = 200
+_QUOTED_LINES = re.compile(r'(?m)^"[^"\n]*\n[^"]*"\r?$')
 
 
 def read_delimited(text: str, source: Source) -> Table:
@@ -20,6 +21,8 @@ def read_delimited(text: str, source: Source) -> Table:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise PlaygroundError(f"{name} is not text: line {line} holds a NUL character. Remove it, or save as CSV.")
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    if rows := _markdown_rows(text):
+        return to_table(rows, source, ragged_is_error=True)
     if declared := re.match(r'"?sep=(.)"?(?=[\r\n])', text):
         separator, text = declared[1], text[declared.end() :]
     else:
@@ -32,6 +35,12 @@ def read_delimited(text: str, source: Source) -> Table:
         # Tab-separated files and plain lists are often written with no quoting, so their quotes are text.
         lines = enumerate(re.split(r"\r\n?|\n", text), 1)
         rows = [(number, line.split(separator)) for number, line in lines if line.strip()]
+        if (
+            separator == _NO_SEPARATOR
+            and len(rows) != len(_rows(text, separator, strict=False))
+            and _QUOTED_LINES.search(text)
+        ):
+            raise PlaygroundError(f"{name} is ambiguous: some cells are in quotes, but {error}") from None
     for line, row in rows if separator == "\t" else ():
         if any(len(row) > 1 and "\n" in cell and cell.count("\t") >= (len(row) - 1) * cell.count("\n") for cell in row):
             raise PlaygroundError(
@@ -39,6 +48,21 @@ def read_delimited(text: str, source: Source) -> Table:
                 "more rows. Save the file as CSV or xlsx."
             )
     return to_table(rows, source, ragged_is_error=True)
+
+
+def _markdown_rows(text: str) -> NumberedRows:
+    """The rows of the first Markdown table, which is known by the rule under its header, or none."""
+    top = re.split(r"\r\n?|\n", text[:100_000])[:30]
+    if (rule := next((n for n in range(1, len(top)) if _is_rule(top[n]) and "|" in top[n - 1]), None)) is None:
+        return []
+    lines = takewhile(lambda line: "|" in line[1], list(enumerate(re.split(r"\r\n?|\n", text), 1))[rule - 1 :])
+    inner = ((n, re.sub(r"^\||(?<!\\)\|$", "", line.strip())) for n, line in lines if n != rule + 1)
+    rows = [(n, [cell.strip().replace("\\|", "|") for cell in re.split(r"(?<!\\)\|", line)]) for n, line in inner]
+    return [(number, row) for number, row in rows if filled(row)]
+
+
+def _is_rule(line: str) -> bool:
+    return "|" in line and all(re.fullmatch(r":?-+:?", cell.strip()) for cell in line.strip().strip("|").split("|"))
 
 
 def _rows(text: str, separator: str, strict: bool, limit: int | None = None) -> NumberedRows:

@@ -4,6 +4,8 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from playground.errors import PlaygroundError
 from playground.tables.reading import read_table
 from playground.tables.row_job import Result, RowJob
@@ -13,16 +15,29 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def as_table(frame: Any, wanted: Sequence[str] = ()) -> Table:
+def as_table(frame: Any, wanted: Sequence[str] = (), name: str = "frame") -> Table:
     """A frame's cells as text, or a file's."""
     import pandas as pd
 
     if isinstance(frame, str | os.PathLike):
         return read_table(frame, wanted)
     if not isinstance(frame, pd.DataFrame):
-        raise PlaygroundError(f"frame must be a pandas DataFrame or the path of a file, not {type(frame).__name__}.")
-    rows = [["" if c is None or pd.isna(c) is True else str(c) for c in row] for row in frame.itertuples(index=False)]
+        raise PlaygroundError(f"{name} must be a pandas DataFrame or the path of a file, not {type(frame).__name__}.")
+    rows = [list(map(cell_text, row)) for row in frame.itertuples(index=False)]
     return Table(list(map(str, frame.columns)), rows)
+
+
+def cell_text(cell: Any) -> str:
+    import pandas as pd
+
+    return "" if cell is None or pd.isna(cell) is True else str(_without_arrays(cell))
+
+
+def _without_arrays(cell: Any) -> Any:
+    """pandas reads Parquet's lists as arrays, whose text has no commas."""
+    if isinstance(cell, dict):
+        return {key: _without_arrays(value) for key, value in cell.items()}
+    return cell.tolist() if isinstance(cell, np.ndarray) else cell
 
 
 def as_frame(table: Table) -> "pd.DataFrame":

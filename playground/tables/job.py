@@ -1,12 +1,15 @@
 """What to ask of each row, and the columns that the answers go in."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import fmean
 from typing import Any
 
 from playground.arguments import check_text, whole_number
 from playground.constraints.constraint import Constraint
+from playground.constraints.kinds import kind_of
 from playground.constraints.schema.fields import option_label
 from playground.constraints.schema.kind import JsonSchema
 from playground.constraints.schema.subschemas import pointer_to
@@ -17,59 +20,83 @@ from playground.results.spreadsheet import as_text
 from playground.scoring.choices import check_end
 from playground.scoring.options import Spellings, as_spellings
 from playground.tables.row_job import LocalScorer, Result, RowJob
+from playground.tables.row_options import LISTING, RowOptions
 from playground.tables.row_scores import score_group
-from playground.tables.table import Row
-from playground.tables.template import Template, field_names
+from playground.tables.table import Row, Table
+from playground.tables.template import Template, field_names, with_system
 
 
 @dataclass(frozen=True)
 class Question:
-    """One set of options. With several in a schema, `prefix` keeps their columns apart."""
+    """One set of options. With several in a schema, `prefix` keeps their columns apart.
+
+    If the options vary by row, the `labels` name their slots. `extras` are further columns.
+    """
 
     pointer: str
     prefix: str
     labels: tuple[str, ...]
+    varies: bool = False
+    extras: tuple[str, ...] = ()
 
     @property
     def is_numeric(self) -> bool:
-        return all(map(is_number, self.labels))
+        return not self.varies and all(map(is_number, self.labels))
+
+    @cached_property
+    def figures(self) -> set[str]:
+        names = [*(f"p_{label}" for label in self.labels), *["expected_value"] * self.is_numeric, "coverage"]
+        return {self.prefix + name for name in names}
 
     @property
     def columns(self) -> list[str]:
         names = [*(f"p_{label}" for label in self.labels), "best", *["expected_value"] * self.is_numeric, "coverage"]
-        return [self.prefix + name for name in names]
+        return [self.prefix + name for name in (*names, *self.extras)]
 
     def could_have_written(self, record: Mapping[str, str]) -> bool:
         """Whether a row's cells, read back from a file, are all blank or else an option and numbers."""
-        cells = {name: record[name] for name in self.columns}
-        best = cells.pop(f"{self.prefix}best")
-        if not best:
-            return not any(cells.values())
+        if not (best := record[f"{self.prefix}best"]):
+            return not any(record[name] for name in self.columns)
         try:
-            list(map(float, cells.values()))
+            [float(record[name]) for name in self.figures if record[name] or not self.varies]
         except ValueError:
             return False
-        return as_text(best) in map(as_text, self.labels)
+        return self.varies or as_text(best) in map(as_text, self.labels)
 
-    def answer(self, scores: Scores) -> Result:
-        cells: Result = {f"p_{option.choice}": option.prob for option in scores.options}
-        cells |= {"best": scores.best, "expected_value": scores.expected_value, "coverage": scores.coverage}
+    def answer(self, orders: Sequence[Scores], texts: Mapping[str, str] | None = None) -> Result:
+        """The mean over the orders in which the options were listed. `texts` gives each slot's option."""
+        own = {
+            o.choice: [next(p for p in s.options if p.choice == o.choice) for s in orders] if orders[1:] else [o]
+            for o in orders[0].options
+        }
+        probs = {slot: fmean(option.prob for option in options) for slot, options in own.items()}
+        per_char = max(own, key=lambda slot: fmean(option.logprob_per_char for option in own[slot]))
+        winners = {"best": max(probs, key=probs.__getitem__), "best_per_char": per_char}
+        cells: Result = {f"p_{slot}": prob for slot, prob in probs.items()}
+        cells |= {name: texts[slot] if texts else slot for name, slot in winners.items()}
+        cells["expected_value"] = math.fsum(float(s) * prob for s, prob in probs.items()) if self.is_numeric else None
+        cells["coverage"] = fmean(scores.coverage for scores in orders)
+        cells["order_changes_winner"] = len({scores.best for scores in orders}) > 1
         return {name: cells.get(name.removeprefix(self.prefix)) for name in self.columns}
 
 
 @dataclass(frozen=True)
 class Job(RowJob):
-    template: str
+    template: Any
     options: Spellings | None
     schema: Constraint | None
     chat: bool | None = None
     prefix: str = ""
     end: str | None = "boundary"
     max_tokens: int = DEFAULT_MAX_TOKENS
+    letters: bool = False
+    average_orders: bool = False
+    has_per_char: bool = True
+    bound: RowOptions | None = None  # once it is known which table it is for
 
     @classmethod
-    def of(cls, template: str, options: Any, schema: Any, **settings: Any) -> "Job":
-        check_text("The template", template)
+    def of(cls, template: Any, options: Any, schema: Any, system: str | None = None, **settings: Any) -> "Job":
+        template = with_system(template, system)
         if (options is None) == (schema is None):
             raise PlaygroundError("Give either options or a schema with probability fields, and not both.")
         if schema is not None and not isinstance(schema, Constraint):
@@ -81,7 +108,51 @@ class Job(RowJob):
         check_text("prefix", job.prefix)
         check_end(job.end)
         whole_number("max_tokens", job.max_tokens, 1)
+        if schema is not None and (job.letters or job.average_orders):
+            raise PlaygroundError("letters and average_orders are for a list of options, not for a schema.")
         return job
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> "Job":
+        try:
+            schema = data["schema"] and kind_of(data["schema"]).from_dict(data["schema"])
+            switches: dict[str, Any] = {name: bool(data.get(name)) for name in ("letters", "average_orders")}
+            return cls.of(data["template"], data["options"] and dict(data["options"]), schema, **switches)
+        except (KeyError, TypeError) as error:
+            raise PlaygroundError(f"The settings that these scores came with are damaged: {error}.") from error
+
+    @property
+    def row_options(self) -> RowOptions:
+        return self.bound or RowOptions(self.options or {})
+
+    def with_options_of(self, table: Table) -> "Job":
+        return replace(self, bound=RowOptions.over(self.options or {}, table))
+
+    def over(self, table: Table) -> "Job":
+        template = (job := self.with_options_of(table)).template_for(table.columns)
+        for is_wanted, why in (
+            (self.letters, "To answer with a letter"),
+            (self.average_orders, "To average over orders"),
+        ):
+            if is_wanted:
+                job.row_options.check_listed(template, table.columns, why)
+        return job
+
+    def template_for(self, header: Row) -> Template:
+        return Template.over(self.template, header) if self.schema else self.row_options.template(self.template, header)
+
+    def spellings(self, header: Row, row: Row) -> Spellings:
+        """The last question's options in this row, with all that a label may call each."""
+        if self.row_options.vary:
+            return self.row_options.of(header, row)
+        return self._fixed_spellings
+
+    @cached_property
+    def _fixed_spellings(self) -> Spellings:
+        return {label: [label, *(self.options or {}).get(label, ())] for label in self.questions[-1].labels}
+
+    def texts(self, header: Row, row: Row) -> dict[str, str]:
+        return {slot: ways[0] for slot, ways in self.spellings(header, row).items()}
 
     @property
     def rows_per_group(self) -> int:
@@ -90,7 +161,8 @@ class Job(RowJob):
     @cached_property
     def questions(self) -> list[Question]:
         if not self.schema or not self.schema.fields:
-            return [Question("", "", tuple(self.options or ()))]
+            extras = ("best_per_char",) * self.has_per_char + ("order_changes_winner",) * self.average_orders
+            return [Question("", "", tuple(self.row_options.slots), self.row_options.vary, extras)]
         fields = self.schema.fields.named()
         labels = {path: tuple(map(option_label, field.options)) for path, field in fields.items()}
         return [Question(pointer_to("", *p), f"{'.'.join(p)}." * (len(fields) > 1), labels[p]) for p in fields]
@@ -103,14 +175,11 @@ class Job(RowJob):
 
     @property
     def fields(self) -> list[str]:
-        return field_names(self.template)
+        return [name for name in field_names(self.template) if name != LISTING]
 
     @property
     def writes_text(self) -> bool:
         return self.schema is not None
-
-    def check(self, header: Row) -> None:
-        Template.over(self.template, header)
 
     def results(self, scorer: LocalScorer, header: Row, group: list[Row]) -> Iterator[Result]:
         return score_group(self, scorer, header, group)
@@ -118,7 +187,19 @@ class Job(RowJob):
     def could_have_written(self, record: Mapping[str, str]) -> bool:
         return all(question.could_have_written(record) for question in self.questions)
 
+    def is_figure(self, column: str) -> bool:
+        return any(column in question.figures for question in self.questions)
+
+    def typed(self, column: str, cell: str) -> Any:
+        if column == "order_changes_winner":
+            return cell == "True" if cell else None
+        return cell if not self.is_figure(column) else float(cell) if cell else None
+
+    def for_version_1(self) -> tuple["Job", bool]:
+        return replace(self, has_per_char=False), self.schema is None and self.end == "boundary"
+
     def to_dict(self) -> dict[str, Any]:
         options = self.options and [[label, spellings] for label, spellings in self.options.items()]
         settings = {name: getattr(self, name) for name in ("template", "chat", "prefix", "end", "max_tokens")}
+        settings |= {"letters": bool(self.letters) or None, "average_orders": bool(self.average_orders) or None}
         return settings | {"options": options, "schema": self.schema and self.schema.to_dict()}

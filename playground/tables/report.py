@@ -1,96 +1,136 @@
-"""A summary of a scored table and, given true labels, of how right the model was."""
+"""Make the report on a scored table."""
 
 from collections import Counter
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from playground.results.estimate import Estimate
-from playground.results.scores import LOW_COVERAGE, is_number
-from playground.results.spreadsheet import as_text
-from playground.tables import agreement
-from playground.tables.job import Job, Question
-from playground.tables.table import Row
+from playground.results.report import Mistake, Report
+from playground.results.scores import LOW_COVERAGE, OVERLAP
+from playground.tables import intervals, metrics
+from playground.tables.job import Job
+from playground.tables.labels import READINGS, Truth
+from playground.tables.table import Row, Table
+from playground.tables.template import fields_among
 
 _MOST_CONFUSED = 20
+_MOST_MISTAKES = 10
 
 
-@dataclass
-class Report:
-    """`values` are what to draw a histogram of. `confusion[true][predicted]` counts rows."""
+class _Scored:
+    """The rows that have a score, as columns. An option is known by its number."""
 
-    rows: int
-    errors: int
-    low_coverage: int = 0
-    values: list[Any] = field(default_factory=list)
-    values_name: str = "best"
-    labelled: int = 0
-    unknown_labels: list[str] = field(default_factory=list)
-    estimates: dict[str, Estimate | None] = field(default_factory=dict)
-    confusion: dict[str, dict[str, int]] = field(default_factory=dict)
+    def __init__(self, job: Job, table: Table, records: list[dict[str, str]]) -> None:
+        self.question = question = job.questions[-1]
+        self.rows = [row for row, record in enumerate(records) if record.get(question.prefix + "coverage")]
+        self._records = [records[row] for row in self.rows]
+        self.texts = [job.texts(table.columns, table.rows[row]) for row in self.rows]
+        self.number = {slot: number for number, slot in enumerate(question.labels)}
+        self.probs = np.stack([self.figures(f"p_{slot}") for slot in question.labels], axis=1)
+        self.best, self.per_char = self._winners("best"), self._winners("best_per_char")
 
-    def lines(self) -> list[str]:
-        low = f"{self.low_coverage:,} with coverage below {LOW_COVERAGE:.0%}"
-        lines = [f"{self.rows:,} rows: {self.errors:,} with an error, {low}."]
-        if unknown := self.unknown_labels:
-            examples = ", ".join(map(repr, list(dict.fromkeys(unknown))[:5]))
-            lines.append(f"{len(unknown):,} true labels are not among the options and were left out: {examples}.")
-        if self.estimates:
-            lines.append(f"Against {self.labelled:,} true labels:")
-        undefined = "undefined, since one side never varies"
-        return lines + [f"{name}: {found or undefined}" for name, found in self.estimates.items()]
+    def cells(self, name: str) -> list[str]:
+        return [record.get(self.question.prefix + name, "") for record in self._records]
+
+    def figures(self, name: str) -> metrics.Array:
+        return np.array([float(cell or 0) for cell in self.cells(name)])
+
+    def _winners(self, name: str) -> metrics.Array:
+        """Two options of a row may have the same text. A winner that is no option, or none, is -1."""
+        fitting = (
+            [self.number[slot] for slot, text in texts.items() if text == cell]
+            for texts, cell in zip(self.texts, self.cells(name), strict=True)
+        )
+        return np.array([max(f, key=p.__getitem__, default=-1) for f, p in zip(fitting, self.probs, strict=True)], int)
 
 
-def make_report(job: Job, results: list[Row], labels: list[str] | None = None) -> Report:
+def make_report(job: Job, table: Table, results: list[Row], truth: Truth | None = None) -> Report:
     """With several probability fields, the report is about the last, which is where a judge's verdict stands."""
     records = [dict(zip(job.columns, cells, strict=True)) for cells in results]
     report = Report(len(records), sum(bool(record["error"]) for record in records))
-    if not job.questions:
+    if not job.questions or not (scored := _Scored(job, table, records)).rows:
         return report
-    question = job.questions[-1]
-    names = ("best", "expected_value", "coverage")
-    columns = {name: [record.get(question.prefix + name, "") for record in records] for name in names}
-    scored = [row for row, coverage in enumerate(columns["coverage"]) if coverage]
-    as_label = {as_text(label): label for label in question.labels} | {label: label for label in question.labels}
-    best = {row: as_label[columns["best"][row]] for row in scored}
-    rating = {row: float(columns["expected_value"][row]) for row in scored if question.is_numeric}
-    report.low_coverage = sum(float(columns["coverage"][row]) < LOW_COVERAGE for row in scored)
-    report.values = list((rating or best).values())
-    report.values_name = "expected value" if rating else "best"
-    if labels is not None:
-        given = {row: labels[row].strip() for row in scored if labels[row].strip()}
-        truth = {row: label for row, text in given.items() if (label := _option_for(text, question, job)) is not None}
-        report.unknown_labels = [text for row, text in given.items() if row not in truth]
-        _compare(report, question, truth, best, rating)
+    question, coverage = scored.question, scored.figures("coverage")
+    scored.best = np.where(scored.best < 0, scored.probs.argmax(axis=1), scored.best)
+    report.low_coverage = int((coverage < LOW_COVERAGE).sum())
+    report.values = [question.labels[number] for number in scored.best]
+    if question.is_numeric:
+        report.values, report.values_name = scored.figures("expected_value").tolist(), "expected value"
+    else:
+        report.per_char_differs = int(((scored.per_char >= 0) & (scored.per_char != scored.best)).sum())
+    if any(changes := scored.cells("order_changes_winner")):
+        report.order_changes = intervals.share(changes.count("True"), len(changes))
+    if truth is not None:
+        _against_labels(report, scored, truth, job, table)
+    report.warnings += _warnings(scored, coverage)
     return report
 
 
-def _option_for(text: str, question: Question, job: Job) -> str | None:
-    """A spreadsheet may have turned `yes` into `Yes` and `3` into `3.0` or `3,0`."""
-    if text in question.labels:
-        return text
-    if question.is_numeric and is_number(number := text.replace(",", ".")):
-        return next((label for label in question.labels if float(label) == float(number)), None)
-    spellings = {label: [label, *(job.options or {}).get(label, ())] for label in question.labels}
-    fitting = (label for label, ways in spellings.items() for way in ways if way.strip().casefold() == text.casefold())
-    return next(fitting, None)
+def _warnings(scored: _Scored, coverage: metrics.Array) -> list[str]:
+    found = []
+    if len(scored.rows) > 2 and len(set(scored.best)) == 1:
+        answer = f"{'the option in ' * scored.question.varies}`{scored.question.labels[scored.best[0]]}`"
+        found.append(f"The judge gives one answer to everything: {answer}.")
+    if (median := float(np.median(coverage))) < LOW_COVERAGE:
+        share = f"{median:.1%}" if median >= 0.001 else "under 0.1%"
+        found.append(
+            f"Coverage is low, {share} at the median: the model mostly meant to write something else. The Choices tab, "
+            "or `pg.choices`, shows what it wanted to write for one row."
+        )
+    return found + [OVERLAP] * bool(coverage.max() > 1.0005)
 
 
-def _compare(
-    report: Report, question: Question, truth: dict[int, str], best: dict[int, str], rating: dict[int, float]
-) -> None:
-    if not truth:
+def _against_labels(report: Report, scored: _Scored, truth: Truth, job: Job, table: Table) -> None:
+    report.unknown_labels = [truth.unknown[row] for row in scored.rows if row in truth.unknown]
+    known = [(at, scored.number[slot]) for at, row in enumerate(scored.rows) if (slot := truth.slots[row]) is not None]
+    if not known:
+        report.warnings.append("No scored row has a label that names one of its options, so there is no accuracy.")
         return
-    number = {label: float(label if question.is_numeric else index) for index, label in enumerate(question.labels)}
-    true, predicted = (np.array([number[labels[row]] for row in truth]) for labels in (truth, best))
-    report.labelled = len(truth)
-    report.estimates["accuracy"] = agreement.estimate(agreement.accuracy, true, predicted)
-    if question.is_numeric:
-        report.estimates["weighted kappa"] = agreement.estimate(agreement.weighted_kappa, true, predicted)
-        ratings = np.array([rating[row] for row in truth])
-        report.estimates["Spearman"] = agreement.estimate(agreement.spearman, true, ratings)
-    pairs = Counter((truth[row], best[row]) for row in truth)
-    common = dict(Counter(label for pair in pairs.elements() for label in pair).most_common(_MOST_CONFUSED))
-    listed = [label for label in question.labels if label in common or len(question.labels) <= _MOST_CONFUSED]
-    report.confusion = {true_label: {label: pairs[true_label, label] for label in listed} for true_label in listed}
+    (kept, true), slots = np.array(known).T, scored.question.labels
+    best, per_char, probs = scored.best[kept], scored.per_char[kept], scored.probs[kept]
+    report.labelled, report.estimates = (
+        len(true),
+        metrics.of_winners(true, best, per_char if per_char.min() >= 0 else None),
+    )
+    if scored.question.is_numeric:
+        values = np.array(list(map(float, slots)))
+        report.estimates |= metrics.of_ratings(values, true, best, scored.figures("expected_value")[kept])
+    if len(slots) > 1 and probs.sum(axis=1).min() > 0:
+        probs = probs / probs.sum(axis=1, keepdims=True)  # a file holds them rounded
+        report.estimates |= metrics.of_probabilities(true, best, probs)
+        report.reliability = metrics.reliability(best == true, probs.max(axis=1))
+    pairs = Counter(zip(true.tolist(), best.tolist(), strict=True))
+    common = dict(Counter(number for pair in pairs.elements() for number in pair).most_common(_MOST_CONFUSED))
+    listed = [number for number in range(len(slots)) if number in common or len(slots) <= _MOST_CONFUSED]
+    report.confusion = {slots[a]: {slots[b]: pairs[a, b] for b in listed} for a in listed}
+    report.f1 = dict(
+        zip((slots[n] for n in sorted(common)), metrics.f1_scores(true, best, sorted(common)), strict=True)
+    )
+
+    used = list(dict.fromkeys(fields_among(job.template, table.columns).values()))
+
+    def mistake(at: Any) -> Mistake:
+        row, texts = scored.rows[kept[at]], scored.texts[kept[at]]
+        fields = " · ".join(table.rows[row][column] for column in used)
+        return Mistake(row, fields, texts[slots[true[at]]], texts[slots[best[at]]], float(probs[at, best[at]]))
+
+    wrong = sorted(np.flatnonzero(best != true), key=lambda at: -probs[at, best[at]])
+    report.mistakes = tuple(map(mistake, wrong[:_MOST_MISTAKES]))
+    _weigh(report, truth, slots[np.bincount(true).argmax()], scored.question.varies)
+
+
+def _weigh(report: Report, truth: Truth, commonest: str, varies: bool) -> None:
+    accuracy, baseline = report.accuracy, report.majority_baseline
+    always = f"always answering {'the option in ' * varies}`{commonest}` is right on {baseline.value:.0%} of the rows"
+    if accuracy.value <= baseline.value:
+        report.warnings.append(
+            f"The judge doesn't beat the majority baseline: {always}, and it on {accuracy.value:.0%}."
+        )
+    elif accuracy.low <= baseline.value:
+        report.warnings.append(
+            f"The judge is not shown to beat the majority baseline: {always}, which is in its interval."
+        )
+    if truth.reading != "text" or varies:
+        report.notes.append(f"A label was read as {READINGS[truth.reading]}.")
+    if varies:
+        report.notes.append("The options differ by row, so a class is a place in the list.")

@@ -4,12 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from itertools import islice
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 from playground.errors import PlaygroundError
 from playground.models.prompt import Prompt, render_prompt
 from playground.models.protocol import Context, Model, ModelInfo
-from playground.tables.table import Row
+from playground.tables.table import Row, Table
 from playground.tables.template import Template, loosely
 
 Result = dict[str, Any]
@@ -39,8 +39,8 @@ class RowJob(ABC):
         return True
 
     @abstractmethod
-    def check(self, header: Row) -> None:
-        """Refuse a table that lacks a column."""
+    def over(self, table: Table) -> Self:
+        """The job for this table, whose columns may depend on it. It refuses a table that lacks a field."""
 
     @abstractmethod
     def results(self, scorer: "LocalScorer", header: Row, group: list[Row]) -> Iterable[Result]: ...
@@ -53,9 +53,13 @@ class RowJob(ABC):
     def to_dict(self) -> dict[str, Any]:
         """All that decides the results, as JSON."""
 
-    def going_on_from(self, meta: Mapping[str, Any]) -> "RowJob":
-        """The job that finishes a file which an earlier release began."""
-        return self
+    @abstractmethod
+    def typed(self, column: str, cell: str) -> Any:
+        """A result's cell as a number, a boolean, text or None."""
+
+    def for_version_1(self) -> tuple["RowJob", bool]:
+        """The job that finishes a file of that format, and whether its rows would be scored otherwise today."""
+        return self, False
 
     def headings(self, own_columns: Sequence[object]) -> list[str]:
         """The result columns' names, changed if need be so that none is taken for one of the table's own."""

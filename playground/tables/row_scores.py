@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from itertools import islice
+from typing import TYPE_CHECKING, cast
 
 from playground.constraints.constraint import Constraint
 from playground.decoding.batching import generate_all
@@ -10,6 +11,7 @@ from playground.decoding.settings import Settings
 from playground.errors import PlaygroundError
 from playground.models.prompt import render_prompt
 from playground.models.protocol import Context, Model
+from playground.results.scores import Scores
 from playground.results.trace import Trace
 from playground.scoring.batching import own_tokens, score_batch
 from playground.scoring.choices import option_scorer
@@ -26,22 +28,34 @@ _TOKENS_PER_PASS = 256
 
 
 def score_group(job: "Job", scorer: LocalScorer, header: Row, group: list[Row]) -> Iterator[Result]:
-    model, template = scorer.model, Template.over(job.template, header)
+    model, template = scorer.model, job.template_for(header)
     opening, context = scorer.opening(template, job.chat)
     if job.schema:
         runs = (_settings(job, job.schema, model, template, row) for row in group)
         yield from (_document(job, trace) for trace in generate_all(model, runs, context))
     else:
-        for packed in _packed(opening, (_lay_out(job, model, template, row) for row in group)):
-            yield from _score_options(job, opening, context, packed)
+        rows = [_lay_out(job, model, template, header, row) for row in group]
+        scorers = [scorer for row in rows if isinstance(row, list) for scorer in row]
+        scored = (result for packed in _packed(opening, scorers) for result in _scores(opening, context, packed))
+        for row, laid_out in zip(group, rows, strict=True):
+            orders = list(islice(scored, len(laid_out))) if isinstance(laid_out, list) else [laid_out]
+            if errors := [order for order in orders if isinstance(order, PlaygroundError)]:
+                yield failed(errors[0])
+            else:
+                yield job.questions[0].answer(cast(list[Scores], orders), job.texts(header, row))
 
 
-def _lay_out(job: "Job", model: Model, template: Template, row: Row) -> OptionScorer | Result:
+def _lay_out(
+    job: "Job", model: Model, template: Template, header: Row, row: Row
+) -> list[OptionScorer] | PlaygroundError:
+    """A scorer for each order of the row's options."""
     try:
-        prompt = render_prompt(model.tokenizer, template.fill(row), job.chat, job.prefix)
-        return option_scorer(model, prompt, job.options or {}, job.end)
+        return [
+            option_scorer(model, render_prompt(model.tokenizer, prompt, job.chat, job.prefix), spellings, job.end)
+            for prompt, spellings in job.row_options.prompts(template, header, row, job.letters, job.average_orders)
+        ]
     except PlaygroundError as error:
-        return failed(error)
+        return error
 
 
 def _settings(job: "Job", schema: Constraint, model: Model, template: Template, row: Row) -> Settings | PlaygroundError:
@@ -63,31 +77,27 @@ def _document(job: "Job", trace: Trace | PlaygroundError) -> Result:
     error = "" if trace.valid else " ".join(trace.notes)
     result: Result = {"output": json.dumps(trace.value, ensure_ascii=False), "error": error}
     for question in job.questions:
-        result |= question.answer(trace.choices[question.pointer]) if question.pointer in trace.choices else {}
+        result |= question.answer([trace.choices[question.pointer]]) if question.pointer in trace.choices else {}
     return result
 
 
-def _packed(opening: list[int], rows: Iterable[OptionScorer | Result]) -> Iterator[list[OptionScorer | Result]]:
-    """The rows in order, as many at a time as fit in a pass. A row that has its result already takes no room."""
-    packed: list[OptionScorer | Result] = []
-    total = 0
-    for row in rows:
-        size = own_tokens(opening, row) if isinstance(row, OptionScorer) else 0
-        if total and total + size > _TOKENS_PER_PASS:
+def _packed(opening: list[int], scorers: Iterable[OptionScorer]) -> Iterator[list[OptionScorer]]:
+    """In order, as many at a time as fit in a pass."""
+    packed, total = list[OptionScorer](), 0
+    for scorer in scorers:
+        if (size := own_tokens(opening, scorer)) + total > _TOKENS_PER_PASS and packed:
             yield packed
             packed, total = [], 0
-        packed.append(row)
+        packed.append(scorer)
         total += size
     yield packed
 
 
-def _score_options(job: "Job", opening: list[int], context: Context, rows: list[OptionScorer | Result]) -> list[Result]:
-    scorers = [row for row in rows if isinstance(row, OptionScorer)]
+def _scores(opening: list[int], context: Context, scorers: list[OptionScorer]) -> list[Scores | PlaygroundError]:
     try:
-        scores = iter(score_batch(context.fork(), opening, scorers) if scorers else [])
+        return list(score_batch(context.fork(), opening, [scorer.fork() for scorer in scorers]))
     except PlaygroundError as error:
-        if len(rows) == 1:
-            return [{"error": str(error)}]
+        if len(scorers) == 1:
+            return [error]
         # Only the row at fault should fail.
-        return [result for row in rows for result in _score_options(job, opening, context, [row])]
-    return [job.questions[0].answer(next(scores)) if isinstance(row, OptionScorer) else row for row in rows]
+        return [result for scorer in scorers for result in _scores(opening, context, [scorer])]

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def score_table(
     model: Model,
     frame: "pd.DataFrame",
-    template: str,
+    template: Any,
     options: Any = None,
     *,
     schema: Any = None,
@@ -28,19 +28,27 @@ def score_table(
     prefix: str = "",
     end: str | None = "boundary",
     max_tokens: int = DEFAULT_MAX_TOKENS,
+    system: str | None = None,
+    letters: bool = False,
+    average_orders: bool = False,
     progress: bool | Callable[[int], None] = True,
 ) -> "pd.DataFrame":
     """A copy of the frame with each option's probability, the best, the expected value, coverage and any error.
 
-    `template` is text with `{column}` fields. A schema with probability fields can stand in for the options. The
-    result's `attrs["playground"]` records the model and the settings. `progress` is as for `generate_many`.
+    `template` is text or a list of messages, with `{column}` fields, and `system` puts a system message before it.
+    Options may hold fields too, and `{options}` lists them; with `letters` the model answers with an option's letter.
+    A schema with probability fields can stand in for the options. The result's `attrs["playground"]` records the model
+    and the settings. `progress` is as for `generate_many`.
     """
-    job = Job.of(template, options, schema, chat=chat, prefix=prefix, end=end, max_tokens=max_tokens)
+    settings: dict[str, Any] = {"chat": chat, "prefix": prefix, "end": end, "max_tokens": max_tokens}
+    job = Job.of(
+        template, options, schema, system, letters=bool(letters), average_orders=bool(average_orders), **settings
+    )
     table, results = as_table(frame), list[dict[str, Any]]()
-    job.check(table.columns)
+    job = job.over(table)
     with meter(len(frame), "row", progress) as report:
         for result in LocalScorer(model).results(job, table.columns, table.rows):
-            results.append({"error": ""} | result)
+            results.append({"error": ""} | {name: cell for name, cell in result.items() if cell is not None})
             report(len(results))
     scored = with_results(frame, job, results)
     scored.attrs["playground"] = {"model": asdict(model.info), **job.to_dict()}

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from playground.errors import PlaygroundError
 from playground.tables.template import loosely
@@ -12,14 +12,17 @@ Row = list[str]
 NumberedRows = list[tuple[int, Row]]
 
 _HEADER_WITHIN = 30
+_PACKING = 5  # XML spends about this many bytes on each byte of a cell
+_LONGEST_BREAK = 20  # lines
 
 
 @dataclass(frozen=True)
 class Table:
-    """Every cell is text, exactly as it was typed."""
+    """Every cell is text, exactly as it was typed. `notes` say what was assumed in reading it."""
 
     columns: Row
     rows: list[Row]
+    notes: tuple[str, ...] = field(default=(), compare=False)
 
     def digest(self) -> str:
         return hashlib.sha256(json.dumps([self.columns, self.rows]).encode()).hexdigest()
@@ -37,6 +40,10 @@ class Source:
         """A small file can describe a huge, mostly empty table. It may have as many cells as a full file could."""
         if count > (most := self.megabytes * 10**6 // 2):
             raise PlaygroundError(f"{self.name} has too many cells, counting the empty ones; the limit is {most:,}.")
+
+    def check_unpacked(self, size: int) -> None:
+        if size > (most := _PACKING * self.megabytes) * 10**6:
+            raise PlaygroundError(f"{self.name} unpacks to {size / 1e6:,.0f} MB or more; the limit is {most:,}.")
 
 
 def filled(row: Row) -> int:
@@ -74,8 +81,38 @@ def to_table(rows: NumberedRows, source: Source, ragged_is_error: bool) -> Table
             )
     if not body:
         raise PlaygroundError(f"{name} has a header but no rows.")
+    notes = _short_rows(body, len(header), name) if ragged_is_error else ()
     kept = [header, *(row for _, row in body)]
     used = sorted({column for row in kept for column, cell in enumerate(row) if cell.strip()})
     source.check_cells(len(used) * len(kept))
     columns, *cells = [[row[column] if column < len(row) else "" for column in used] for row in kept]
-    return Table(columns, cells)
+    return Table(columns, cells, notes)
+
+
+def _short_rows(body: NumberedRows, width: int, name: str) -> tuple[str, ...]:
+    """A row may have lost its empty last cells, or been broken by a line break that was not in quotes.
+
+    It is taken as broken if the next lines would complete it, unless the columns of numbers show that each is a row.
+    """
+    if not (short := [index for index, (_, row) in enumerate(body) if len(row) < width]):
+        return ()
+    whole = [row for _, row in body if len(row) >= width]
+    numeric = [c for c in range(width) if any(r[c].strip() for r in whole) and all(_is_figure(r[c]) for r in whole)]
+    for index in short:
+        pieces = [body[index][1]]
+        for _, row in body[index + 1 : index + _LONGEST_BREAK]:
+            if len(row) >= width or sum(map(len, pieces)) - len(pieces) + 1 >= width:
+                break
+            pieces.append(row)
+        shown = [_is_figure(row[column]) for row in pieces[1:] for column in numeric if column < len(row)]
+        if sum(map(len, pieces)) - len(pieces) + 1 == width and not (shown and all(shown)):
+            raise PlaygroundError(
+                f"Line {body[index][0]} of {name} has {len(pieces[0])} of the header's {width} cells, and what follows "
+                "would complete it. Put a cell that holds a line break in double quotes, or add the missing separators."
+            )
+    more = f", and so do {len(short) - 1:,} more" * (len(short) > 1)
+    return (f"Line {body[short[0]][0]} of {name} has fewer cells than the header{more}. The rest were read as empty.",)
+
+
+def _is_figure(cell: str) -> bool:
+    return not any(map(str.isalpha, cell))

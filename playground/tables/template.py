@@ -1,11 +1,13 @@
 """A prompt template: text or messages with `{column}` fields. It is never evaluated, and other braces stay."""
 
+import json
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from playground.arguments import check_text
 from playground.errors import PlaygroundError
 from playground.models.prompt import as_messages
 
@@ -29,6 +31,31 @@ def _braced(template: Any) -> list[str]:
 def field_names(template: Any) -> list[str]:
     """The braced words that can only be meant as fields."""
     return list(dict.fromkeys(name for name in _braced(template) if _LIKE_A_NAME.fullmatch(name.strip())))
+
+
+def fields_among(template: Any, columns: Sequence[object]) -> dict[str, int]:
+    """The braced words that name one of these columns, and its position."""
+    return {name: find_column(name, columns) for name in _braced(template) if _matching(name, columns)}
+
+
+def with_system(template: Any, system: str | None) -> Any:
+    messages = as_messages(template, "A template")
+    if not system:
+        return template if isinstance(template, str) else messages
+    check_text("system", system)
+    if messages[0]["role"] == "system":
+        raise PlaygroundError("The template has a system message already, so leave out system.")
+    return [{"role": "system", "content": system}, *messages]
+
+
+def typed_template(text: str) -> Any:
+    """Text, or the messages of a JSON list."""
+    if not re.match(r'\s*\[\s*\{\s*"(role|content)"', text):
+        return text
+    try:
+        return as_messages(json.loads(text, strict=False), "A template")
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise PlaygroundError(f"The template starts as a list of messages, but is not valid JSON: {error}.") from None
 
 
 def find_column(name: str, columns: Sequence[object]) -> int:
@@ -66,16 +93,23 @@ class Template:
         return cls(source, {name: find_column(name, columns) for name in names})
 
     def filled_with(self, value: Callable[[str], str]) -> Any:
+        """A line whose fields are all empty is left out."""
+
+        def is_kept(line: str) -> bool:
+            names = [name for name in _BRACED.findall(line) if name in self.columns]
+            return not names or any(map(value, names))
+
         def filled(text: str) -> str:
-            return _BRACED.sub(lambda found: value(found[1]) if found[1] in self.columns else found[0], text)
+            kept = "\n".join(filter(is_kept, text.split("\n")))
+            return _BRACED.sub(lambda found: value(found[1]) if found[1] in self.columns else found[0], kept)
 
         if isinstance(self.source, str):
             return filled(self.source)
         return [{**message, "content": filled(message["content"])} for message in self.source]
 
-    def fill(self, cells: Sequence[str]) -> Any:
+    def fill(self, cells: Sequence[str], optional: Collection[int] = ()) -> Any:
         for name, column in self.columns.items():
-            if not cells[column].strip():
+            if not cells[column].strip() and column not in optional:
                 raise BadRow(f"The field {{{name}}} is empty.")
         return self.filled_with(lambda name: tidy(cells[self.columns[name]]))
 
@@ -83,7 +117,9 @@ class Template:
         """At least as many characters as any row's prompt has, found without filling it."""
         uses = [self.columns[name] for name in _braced(self.source) if name in self.columns]
         own = sum(len(message["content"]) for message in as_messages(self.source))
-        return own + max((sum(len(row[column]) for column in uses) for row in rows), default=0)
+        return own + max(
+            (sum(len(row[c]) if c < len(row) else sum(map(len, row)) for c in uses) for row in rows), default=0
+        )
 
 
 def tidy(cell: str) -> str:

@@ -5,6 +5,7 @@ import io
 import re
 import warnings
 import zipfile
+from dataclasses import replace
 from typing import Any
 
 import openpyxl
@@ -12,8 +13,11 @@ import openpyxl
 from playground.errors import PlaygroundError
 from playground.tables.table import NumberedRows, Source, Table, filled, header_index, holds, to_table
 
-# XML spends about this many bytes on each byte of a cell.
-_MARKUP = 5
+
+class _Unsaved(str):
+    """A formula that no spreadsheet has worked out yet. It is read as empty."""
+
+    place: str
 
 
 def read_workbook(data: bytes, source: Source, sheet: str | None) -> Table:
@@ -28,29 +32,46 @@ def read_workbook(data: bytes, source: Source, sheet: str | None) -> Table:
             f"{name} is ambiguous: the sheets {fitting[0]!r} and {fitting[1]!r} both fit. Name the sheet to score."
         )
     rows = sheets[fitting[0]] if fitting else max(sheets.values(), key=len, default=[])
-    return to_table(rows, source, ragged_is_error=False)
+    table = to_table(rows, source, ragged_is_error=False)
+    unsaved = [(c, cell) for row in table.rows for c, cell in enumerate(row) if isinstance(cell, _Unsaved)]
+    needed = [cell for column, cell in unsaved if not wanted or holds(list(wanted), [table.columns[column]])]
+    if unsaved:
+        problem = f"The formula in cell {(needed or [unsaved[0][1]])[0].place} of {name} has no saved value."
+        if needed:
+            raise PlaygroundError(f"{problem} Open the file in a spreadsheet, and save it again.")
+        return replace(table, notes=(f"{problem} Such cells were read as empty.",))
+    return table
 
 
 def _sheets(data: bytes, source: Source) -> dict[str, NumberedRows]:
     sheets: dict[str, NumberedRows] = {}
     try:
-        unpacked = sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(data)).infolist())
-        if unpacked > (most := _MARKUP * source.megabytes) * 10**6:
-            raise PlaygroundError(f"{source.name} unpacks to {unpacked / 1e6:,.0f} MB; the limit is {most:,}.")
+        source.check_unpacked(sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(data)).infolist()))
         with warnings.catch_warnings(action="ignore"):
             book, cells = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True), 0
+            formulas: Any = openpyxl.load_workbook(io.BytesIO(data), read_only=True)
             pages: list[Any] = [page for page in book.worksheets if page.sheet_state == "visible"]
             for page in pages:
                 page.reset_dimensions()  # some programs record a wrong size, which would cut the sheet short
-                for number, row in enumerate(page.iter_rows(), 1):
+                (as_typed := formulas[page.title]).reset_dimensions()
+                for number, (row, typed) in enumerate(zip(page.iter_rows(), as_typed.iter_rows(), strict=True), 1):
                     source.check_cells(cells := cells + len(row) + 1)
-                    if filled(texts := [_shown(cell) for cell in row]):
+                    texts = list(map(_cell, row, typed))
+                    if filled(texts) or any(isinstance(text, _Unsaved) for text in texts):
                         sheets.setdefault(page.title, []).append((number, texts))
     except PlaygroundError:
         raise
     except Exception as error:  # zipfile, the XML parser and openpyxl each have errors of their own
         raise PlaygroundError(f"{source.name} is damaged, or is not an xlsx workbook. Save it again as CSV.") from error
     return sheets
+
+
+def _cell(cell: Any, typed: Any) -> str:
+    if cell.value is not None or typed.data_type != "f" or cell.data_type == "str":  # the last is a saved empty text
+        return _shown(cell)
+    unsaved = _Unsaved()
+    unsaved.place = typed.coordinate
+    return unsaved
 
 
 def _shown(cell: Any) -> str:
@@ -66,4 +87,4 @@ def _shown(cell: Any) -> str:
             return f"{value * 100:.15g}%"
         return f"{value:.15g}" if isinstance(value, float) else str(value)
     # A workbook writes a control character, such as a carriage return, as _x000D_.
-    return "" if value is None else re.sub(r"_x(00[01][0-9A-F])_", lambda code: chr(int(code[1], 16)), str(value))
+    return "" if value is None else re.sub(r"_x(00[01][0-9A-F]|005F)_", lambda code: chr(int(code[1], 16)), str(value))

@@ -9,7 +9,6 @@ import gradio as gr
 from playground.server.service import answering
 
 QUIET: dict[str, Any] = {"show_progress": "hidden", "api_visibility": "private"}
-OPTIONS_HELP = "One to a line, a comma list, or a range such as 1-10."
 
 
 def asset(name: str) -> str:

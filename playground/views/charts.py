@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from playground.results.estimate import Estimate
 from playground.results.scores import Scores
 from playground.views.text import distinct_labels, for_plotly, percent
 
@@ -16,6 +17,11 @@ _LINE_COLOURS = (BLUE, ORANGE, "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "star")
 HATCHED = {"color": ORANGE, "pattern": {"shape": "/", "fgcolor": "#fff", "bgcolor": ORANGE, "solidity": 0.2}}
 LEGEND = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"}
+
+
+def whiskers(estimates: list[Estimate]) -> dict[str, Any]:
+    reach = {"array": [e.high - e.value for e in estimates], "arrayminus": [e.value - e.low for e in estimates]}
+    return {**reach, "symmetric": False, "color": GREY, "thickness": 2, "width": 4}
 
 
 def allowed_figure() -> Figure:

@@ -3,19 +3,13 @@
 from typing import Any
 
 from playground.results.comparison import Comparison, VariantResult
-from playground.results.estimate import Estimate
-from playground.views.charts import BLUE, GREY, HATCHED, LEGEND, Figure
+from playground.views.charts import BLUE, GREY, HATCHED, LEGEND, Figure, whiskers
 from playground.views.sheet import Sheet, picture, sheet, table
 from playground.views.text import distinct_labels, excerpt, for_plotly, percent
 
 _MOST_ROWS = 100
 _MOST_PAIRS = 10
 _VARIANT_HEIGHT, _PAIR_HEIGHT, _BETWEEN = 66, 30, 70
-
-
-def whiskers(estimates: list[Estimate]) -> dict[str, Any]:
-    reach = {"array": [e.high - e.value for e in estimates], "arrayminus": [e.value - e.low for e in estimates]}
-    return {**reach, "symmetric": False, "color": GREY, "thickness": 2, "width": 4}
 
 
 def comparison_figure(comparison: Comparison) -> Figure:
@@ -32,7 +26,7 @@ def comparison_figure(comparison: Comparison) -> Figure:
         bars("no answer", [variant.unreadable + variant.failed for variant in variants], HATCHED, 0),
         bars("cut off", [variant.cut_off for variant in variants], {"color": GREY}, 0.26),
     ]
-    if accuracies := [variant.accuracy for variant in variants if variant.accuracy]:
+    if accuracies := [variant.accuracy for variant in variants if variant.accuracy is not None]:
         data.insert(0, bars("accuracy", [found.value for found in accuracies], {"color": BLUE}, -0.26))
         data[0]["error_x"] = whiskers(accuracies)
     ticks = [f"<b>{names[v.name]}</b><br>{v.tokens:,.0f} tokens, {v.seconds:.2g} s<br>{_form(v)}" for v in variants]
@@ -46,7 +40,10 @@ def comparison_figure(comparison: Comparison) -> Figure:
         "yaxis": {"domain": [below / height, 1], **_rows(ticks)},
     }
     if pairs:
-        estimates, has_labels = [pair.difference or pair.agreement for pair in pairs], bool(comparison.labelled)
+        estimates, has_labels = (
+            [pair.agreement if pair.difference is None else pair.difference for pair in pairs],
+            bool(comparison.labelled),
+        )
         dots = {"mode": "markers", "marker": {"color": BLUE, "size": 10}, "error_x": whiskers(estimates)}
         axes = {"xaxis": "x2", "yaxis": "y2", "showlegend": False, "hovertemplate": "%{x:.1%}<extra></extra>"}
         data.append({"x": [found.value for found in estimates], "y": list(range(len(pairs))), **dots, **axes})
@@ -78,7 +75,7 @@ def comparison_sheet(comparison: Comparison) -> Sheet:
     header = ["variant", "accuracy", "valid", "cut off", "unreadable", "failed", "tokens", "seconds", "push"]
     rows = [
         [
-            *(v.name, v.accuracy.as_percent() if v.accuracy else "no labels"),
+            *(v.name, v.accuracy.as_percent() if v.accuracy is not None else "no labels"),
             *map(percent, (v.valid, v.cut_off, v.unreadable, v.failed)),
             *(f"{v.tokens:,.1f}", f"{v.seconds:.2f}", percent(v.mask_push)),
         ]

@@ -1,4 +1,4 @@
-"""A run as a CSV file, and as Python that repeats it."""
+"""A run as rows, and as Python that repeats it."""
 
 import csv
 import io
@@ -12,11 +12,16 @@ _COLUMNS = "token_id text piece kind round allowed allowed_mass prob masked_prob
 _DEFAULTS = {"temperature": 0, "top_p": 1, "seed": None, "chat": None, "prefix": "", "finish_in_budget": False}
 
 
+def trace_rows(trace: Trace) -> list[list[Any]]:
+    """A header, and a row for each step."""
+    rows = ([index, *(getattr(step, name) for name in _COLUMNS)] for index, step in enumerate(trace.steps))
+    return [["step", *_COLUMNS], *rows]
+
+
 def trace_csv(trace: Trace) -> str:
     """With a byte order mark, which Excel needs to read UTF-8."""
     buffer = io.StringIO()
-    rows = ([index, *(as_text(getattr(step, name)) for name in _COLUMNS)] for index, step in enumerate(trace.steps))
-    csv.writer(buffer).writerows([["step", *_COLUMNS], *rows])
+    csv.writer(buffer).writerows(map(as_text, row) for row in trace_rows(trace))
     return "\ufeff" + buffer.getvalue()
 
 

@@ -52,7 +52,8 @@ def outcomes_figure(outcomes: Outcomes) -> Figure:
         "height": 80 + 38 * len(drawn),
         "barmode": "overlay",
         "legend": LEGEND,
-        "xaxis": {"range": [0, top * 1.45], "tickformat": "~%", **scale},
+        "margin": {"l": 40, "r": 110, "t": 30, "b": 24},
+        "xaxis": {"range": [0, top * 1.03], "tickformat": "~%", **scale},
         "yaxis": {"range": [len(drawn) - 0.5, -0.5], "showgrid": False, "ticklabelstandoff": 6, **ticks},
     }
     return {"data": data, "layout": layout}

@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 
 from playground.results.comparison import Comparison
 from playground.results.outcomes import Outcomes
+from playground.results.report import Report
 from playground.views.charts import Figure
 from playground.views.comparison import comparison_figure, comparison_sheet
 from playground.views.outcomes import outcomes_figure, outcomes_sheet
 from playground.views.pages import fragment, page, plain_table
+from playground.views.report import report_figure, report_sheet
 from playground.views.sheet import Sheet
 
 _PLAIN_ROWS = 12
@@ -23,6 +25,7 @@ class _View(NamedTuple):
 
 _VIEWS: dict[type, _View] = {
     Outcomes: _View("The outcomes of a constraint", outcomes_figure, outcomes_sheet),
+    Report: _View("A report on a judge", report_figure, report_sheet),
     Comparison: _View("A comparison of variants", comparison_figure, comparison_sheet),
 }
 
@@ -30,8 +33,10 @@ _VIEWS: dict[type, _View] = {
 def figure_of(result: object) -> Any:
     from plotly.graph_objects import Figure as PlotlyFigure
 
-    figure = PlotlyFigure(_VIEWS[type(result)].figure(result), skip_invalid=True)  # older Plotlys lack some styles
-    figure.update_layout(template="plotly_white", margin={"l": 40, "r": 20, "t": 36, "b": 30})
+    data = _VIEWS[type(result)].figure(result)
+    data["layout"].setdefault("margin", {"l": 40, "r": 20, "t": 36, "b": 30})
+    figure = PlotlyFigure(data, skip_invalid=True)  # older Plotlys lack some styles
+    figure.update_layout(template="plotly_white")
     return figure.update_xaxes(automargin=True).update_yaxes(automargin=True)
 
 

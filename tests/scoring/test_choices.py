@@ -1,22 +1,23 @@
 import math
+import random
+from functools import cache
 
+import numpy as np
 import pytest
 
 import playground as pg
 from playground.results.findings import scores_notes
 from playground.scoring import scorer
-from playground.scoring.options import read_options
 from tests import tiny
-from tests.oracles import boundary_tokens, score_options
-from tests.support import END, Scripted
+from tests.oracles import boundary_scores, boundary_tokens, next_logprobs, score_options
+from tests.support import END, Scripted, saying
 
 
 @pytest.mark.parametrize("name", ["smol", "gpt2"])
 @pytest.mark.parametrize(
     ("options", "end"),
     [
-        (["1", "2", "10"], "boundary"),
-        (["New", "New York", "New-ish"], "boundary"),
+        (["New", "New York", "Newer"], "boundary"),
         (["1", "10"], "eos"),
         (["New", "New York", "Old"], None),
         (["日本", "日", "café", "🦜"], "boundary"),
@@ -141,22 +142,69 @@ def test_bad_options_get_a_clear_message(options, cause):
         pg.choices(Scripted(), "Answer:", options)
 
 
-@pytest.mark.parametrize(
-    ("typed", "options"),
-    [
-        ("1-3", ["1", "2", "3"]),
-        ("09-10", ["09", "10"]),
-        ("-1 to 1", ["-1", "0", "1"]),
-        ("yes, no,", ["yes", "no"]),
-        ('"a, b", c', ["a, b", "c"]),
-        ("['a', 'b']", ["a", "b"]),
-        ("\ufeffa, b\r\n\r\n1-3\n", ["a, b", "1-3"]),
-        ("New York", ["New York"]),
-    ],
-)
-def test_options_are_read_as_people_type_them(typed, options):
-    assert list(read_options(typed)) == options
+@pytest.mark.parametrize("options", [["1", "2", "10"], ["New", "New York", "New-ish"], ["0", "0.5", "1,000", "1"]])
+def test_options_that_go_on_from_a_boundary_agree_with_brute_force(smol, plain_smol, options):
+    (network, tokenizer), scores = plain_smol, pg.choices(smol, "Pick one.", options)
+    prompt = tokenizer.encode(scores.prompt)
+    after = cache(lambda path: next_logprobs(network, [*prompt, *path]).exp().numpy())
+    expected = boundary_scores(
+        lambda path: after(tuple(path)), smol.vocabulary, list(map(tokenizer.encode, options)), options
+    )
+    assert [option.logprob for option in scores.options] == pytest.approx(np.log(expected), abs=1e-3)
 
 
-def test_case_variants_never_take_another_options_spelling():
-    assert read_options("yes, Yes, 1", case_variants=True) == {"yes": ["yes", "YES"], "Yes": ["Yes"], "1": ["1"]}
+@pytest.mark.parametrize("seed", range(40))
+def test_a_new_option_takes_no_more_than_its_own_probability_and_coverage_never_passes_one(seed):
+    pieces, rng = ["a", "1", "2", ".", ",", " ", "-", ".2", ", "], random.Random(seed)
+
+    def prefer(text):
+        return random.Random(f"{seed}{text}").sample([*pieces, END], 10)
+
+    model, options = Scripted(prefer, [".2", ", "]), ["1", "a"]
+    while len(options) < 8:
+        if (longer := rng.choice(options) + "".join(rng.choices(pieces, k=rng.randint(1, 2)))) not in options:
+            options.append(longer)
+
+    def probs_after(path):
+        weights = np.exp(model.logits([*model.encode("\n"), *path])[0].astype(float))
+        return weights / weights.sum()
+
+    before = np.zeros(0)
+    for count in range(1, len(options) + 1):
+        scores = pg.choices(model, "\n", some := options[:count])
+        now = np.exp([option.logprob for option in scores.options])
+        assert now == pytest.approx(
+            boundary_scores(probs_after, model.vocabulary, list(map(model.encode, some)), some), rel=1e-4, abs=1e-12
+        )
+        assert -1e-9 <= (before - now[:-1]).sum() <= now[-1] + 1e-9
+        assert scores.coverage <= 1 + 1e-9
+        assert sum(option.masked_prob for option in scores.options) == pytest.approx(1)
+        before = now
+
+
+def test_an_unlikely_longer_option_leaves_the_winner_alone(smol):
+    prompt = "Is Paris the capital of France? Answer yes or no."
+    two, three = (pg.choices(smol, prompt, ["Yes", "No", *more]).to_frame() for more in ([], ["Yes, but"]))
+    for column in ("prob", "masked_prob"):
+        assert list(three[column][:2]) == pytest.approx(list(two[column]), abs=1e-3)
+
+
+@pytest.mark.parametrize("pieces", [["0", ".", "9", "5"], ["0", ".9", "5"], ["0", ",", "9"]])
+def test_a_decimal_is_not_the_option_that_it_starts_with_in_a_list_a_probe_or_a_field(pieces):
+    scores = pg.choices(model := saying(pieces), ">", ["0", "1"])
+    probe = pg.Continuation(tries=0, probe=["0", "1"], probe_prefix=">")
+    probed = pg.generate(model, ">", pg.Regex("x"), continuation=probe).rounds[0].scores
+    assert max(scores.coverage, probed.coverage) < 1e-4
+    assert scores.elsewhere[0][0] == "".join(pieces)[:3]
+    if "," not in pieces:  # in JSON a comma does end a number
+        assert pg.generate(model, ">", {"type": "p_integer", "minimum": 0, "maximum": 1}).choices[""].coverage < 1e-4
+    assert pg.choices(saying(["0", ".", " "]), ">", ["0", "1"]).coverage > 0.99
+
+
+def test_the_notes_explain_coverage_above_one_a_lone_option_and_another_winner_per_character():
+    assert "counted in both" in scores_notes(pg.choices(saying(["a", "b"]), ">", ["a", "ab"], end=None))[-1]
+    assert "only one option" in scores_notes(pg.choices(saying(["a"]), ">", ["a"]))[0]
+    model = Scripted(
+        lambda text: {">": ["a", "b"], "b": ["c"], "c": ["d"], "d": ["e"], "a": [END, "x"]}.get(text[-1], [END])
+    )
+    assert "Per character, `bcde` wins" in scores_notes(pg.choices(model, ">", ["a", "bcde"]))[0]

@@ -12,6 +12,7 @@ import pytest
 import playground as pg
 from playground.cli import main
 from playground.tables.batch import Batch, meta_path
+from playground.tables.comparison_job import ComparisonJob
 from playground.tables.job import Job
 from playground.tables.row_job import LocalScorer
 from playground.tables.table import Table
@@ -20,6 +21,12 @@ from tests.support import DATA, SMOL, Scripted
 
 TABLE = Table(["id", "text"], [["007", 'é "two"\r\nlines'], ["-5", "=1+1"], ["@x", ""]])
 JOB = Job.of("Say {text}", ["a", "=b"], None)
+JOBS_V2 = {
+    "batch_v2.csv": Job.of("Say {options}", ["{id}", "{text}"], None, "Be brief.", letters=True, average_orders=True),
+    "comparison_v2.csv": ComparisonJob(
+        "Say {text}", {"free": pg.Variant(max_tokens=2), "a": pg.Variant(pg.Regex("a"))}, "id"
+    ),
+}
 
 
 def score(out, table=TABLE, job=JOB, model=None):
@@ -36,7 +43,7 @@ def rows_of(path):
 def test_cells_stay_as_typed_except_that_a_formula_becomes_text(tmp_path):
     score(tmp_path / "out.csv")
     header, *rows = rows_of(tmp_path / "out.csv")
-    assert header == ["id", "text", "p_a", "p_=b", "best", "coverage", "error"]
+    assert header == ["id", "text", "p_a", "p_=b", "best", "coverage", "best_per_char", "error"]
     assert [row[:2] for row in rows] == [TABLE.rows[0], ["-5", "'=1+1"], ["'@x", ""]]
     assert rows[2][-1] == "The field {text} is empty."
     meta = json.loads(meta_path(tmp_path / "out.csv").read_text())
@@ -69,8 +76,24 @@ def test_a_run_resumed_inside_a_group_of_rows_repeats_that_groups_pass(tmp_path)
 def test_a_run_left_unfinished_by_format_version_1_resumes(tmp_path):
     for name in ("batch_v1.csv", "batch_v1.csv.meta.json"):
         shutil.copy(DATA / name, tmp_path)
-    assert score(tmp_path / "batch_v1.csv").resumed == 1
-    assert len(rows_of(tmp_path / "batch_v1.csv")) == 4
+    before = (out := tmp_path / "batch_v1.csv").read_bytes()
+    for resumed in (1, 3):  # which rows came from the earlier rule is not forgotten
+        assert (batch := score(out)).resumed == resumed
+        assert "The first 1 rows were scored by an earlier rule" in batch.notes()[0]
+    assert (out.read_bytes().startswith(before), {len(row) for row in rows_of(out)}, len(rows_of(out))) == (
+        True,
+        {7},
+        4,
+    )
+    assert "earlier rule" in pg.report(out).notes[0]
+
+
+@pytest.mark.parametrize("name", JOBS_V2)
+def test_a_run_left_unfinished_by_format_version_2_resumes(tmp_path, name):
+    for file in (name, f"{name}.meta.json"):
+        shutil.copy(DATA / file, tmp_path)
+    batch = score(tmp_path / name, job=JOBS_V2[name])
+    assert (batch.resumed, len(rows_of(tmp_path / name)), "earlier" in str(batch.notes())) == (1, 4, False)
 
 
 def test_results_from_other_settings_are_never_mixed_in_or_lost(tmp_path):

@@ -1,7 +1,9 @@
 import datetime
+import io
 import json
 
 import openpyxl
+import pandas as pd
 import pytest
 
 import playground as pg
@@ -162,3 +164,69 @@ def test_a_tsv_whose_quotes_would_swallow_rows_is_ambiguous(read):
 def test_a_small_file_that_describes_a_huge_table_is_refused(read):
     with pytest.raises(pg.PlaygroundError, match="too many cells"):
         read("".join(f'{{"k{n}": 1}}\n' for n in range(2_000)), limit="public_megabytes")
+
+
+FRAME = pd.DataFrame({"review": ["Great | good", "Dull"], "stars": [5, 1]})
+FRAME_TABLE = Table(["review", "stars"], [["Great | good", "5"], ["Dull", "1"]])
+MARKDOWN = "| review | stars |\n|:--|--:|\n| Great \\| good | 5 |\n| Dull | 1 |\n"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(FRAME.to_json(orient=orient) for orient in ("columns", "index", "split", "records")),
+        FRAME.to_json(orient="table", index=False),
+        json.dumps(FRAME.to_dict("list"), indent=2),
+        FRAME.to_parquet(),
+        MARKDOWN,
+        f"Here is the table:\n\n{MARKDOWN}\nAnything else?".replace("\n", "\r\n"),
+        "review | stars\n--- | ---\nGreat \\| good | 5\nDull | 1",
+        f"```csv\n{FRAME.to_csv(index=False)}```\n",
+        f"```\n{FRAME.to_json(orient='records', lines=True)}```",
+    ],
+    ids=range(12),
+)
+def test_the_same_table_saved_or_pasted_in_other_ways_reads_the_same(read, content):
+    assert read(content) == FRAME_TABLE
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("id,review,stars\n1,Great\nfilm,5\n2,Dull,1\n", "Line 2 of"),
+        ("id,review,stars\n1,Dull,1\n2,Great\nand\ngood,5\n", "Line 3 of"),
+        ('review\n"One\ntwo"\n"Wow" she said\n', "line 4"),
+        (FRAME.to_parquet()[:-99] + b"PAR1", "damaged"),
+    ],
+    ids=range(4),
+)
+def test_a_file_that_would_be_misread_is_refused_with_its_line(read, content, cause):
+    with pytest.raises(pg.PlaygroundError, match=cause):
+        read(content)
+
+
+def test_what_was_assumed_is_said(read):
+    short = read("id,review,note\n1,Great\n2,Dull\n3,Fine,x\n")
+    assert (len(short.rows), "Line 2" in short.notes[0]) == (3, True)
+    polish = "review;stars\nŚwietny film;5\n".encode("cp1250")
+    assert "Windows-1252" in read(polish).notes[0]
+    assert ((named := read(polish, encoding="cp1250")).rows[0][0], named.notes) == ("Świetny film", ())
+
+
+@pytest.mark.parametrize("column", ["A", "B"])
+def test_a_formula_with_no_saved_value_is_named(read, column):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for row in (["review", "stars"], ["Great", 5]):
+        book.active.append(row)
+    book.active[f"{column}2"] = "=1+1"
+    book.save(file)
+    try:
+        [message] = read(file.getvalue()).notes
+    except pg.PlaygroundError as error:
+        message = f"Refused. {error}"
+    assert (f"cell {column}2" in message, message.startswith("Refused")) == (True, column == "A")
+
+
+def test_a_small_parquet_file_that_unpacks_to_a_huge_one_is_refused(read):
+    with pytest.raises(pg.PlaygroundError, match="unpacks"):
+        read(pd.DataFrame({"review": ["x" * 20_000] * 1_000}).to_parquet(), limit="public_megabytes")

@@ -1,55 +1,90 @@
+import copy
+import json
+
 import numpy as np
+import pandas as pd
 import pytest
-from scipy.stats import spearmanr
-from sklearn.metrics import accuracy_score, cohen_kappa_score, confusion_matrix
+from scipy import stats
+from sklearn import metrics
+from sklearn.calibration import calibration_curve
 
-from playground.tables.batch import result_cells
-from playground.tables.job import Job
-from playground.tables.report import make_report
+import playground as pg
 
 
-def test_agreement_equals_scikit_learn_and_scipy_on_the_rows_that_have_a_label():
-    rng, job = np.random.default_rng(0), Job.of("{x}", range(1, 6), None)
-    truth = rng.integers(1, 6, 200)
-    rating = np.clip(truth + rng.normal(0, 1, 200), 1, 5).round(1)
-    best = rating.round().astype(int)
-    results = [
-        result_cells(job, {"best": str(b), "expected_value": r, "coverage": 0.3 if i < 7 else 0.9})
-        for i, (b, r) in enumerate(zip(best, rating, strict=True))
-    ]
-    labels = [f"{label}.0" for label in truth[:150]] + ["n/a"] + [""] * 49
-    report = make_report(job, [*results, result_cells(job, {"error": "empty"})], [*labels, "3"])
-    truth, best, rating = truth[:150], best[:150], rating[:150]
-    assert (report.rows, report.errors, report.low_coverage, report.labelled, report.unknown_labels) == (
-        201,
-        1,
-        7,
-        150,
-        ["n/a"],
+def scored(probs, options, **columns):
+    """As `score_table` gives it, after a trip that has cost it its attrs."""
+    frame = pd.DataFrame({"text": range(len(probs)), **columns})
+    frame[[f"p_{option}" for option in options]] = probs
+    return frame.assign(best=np.array(options)[np.argmax(probs, axis=1)], coverage=0.9, error="")
+
+
+@pytest.mark.parametrize("count", [2, 5])
+def test_every_metric_equals_scikit_learn_and_scipy_on_the_rows_that_have_a_label(count):
+    rng, options = np.random.default_rng(0), [str(n + 1) for n in range(count)]
+    probs = rng.dirichlet([0.6] * count, 200)
+    truth = np.array([rng.choice(count, p=row) for row in probs])
+    frame = scored(probs, options, stars=[f"{n + 1}.0" for n in truth[:150]] + ["n/a"] + [""] * 49)
+    frame["expected_value"] = probs @ np.arange(1, count + 1)
+    report = pg.report(frame, labels="stars")
+    truth, probs, best = truth[:150], probs[:150], probs[:150].argmax(axis=1)
+    right, said = calibration_curve(best == truth, probs.max(axis=1), n_bins=10)
+    sizes = np.histogram(probs.max(axis=1), 10, (0, 1))[0]
+    assert report.estimates == pytest.approx(
+        {
+            "accuracy": metrics.accuracy_score(truth, best),
+            "majority baseline": np.bincount(truth).max() / 150,
+            "balanced accuracy": metrics.balanced_accuracy_score(truth, best),
+            "weighted kappa": metrics.cohen_kappa_score(truth, best, weights="quadratic"),
+            "Spearman": stats.spearmanr(truth, frame.expected_value[:150]).statistic,
+            "log loss": metrics.log_loss(truth, probs),
+            "Brier score": metrics.brier_score_loss(truth, probs[:, 1] if count == 2 else probs),
+            "calibration error": np.average(abs(right - said), weights=sizes[sizes > 0]),
+        }
     )
-    expected = [
-        accuracy_score(truth, best),
-        cohen_kappa_score(truth, best, weights="quadratic"),
-        spearmanr(truth, rating).statistic,
-    ]
-    assert [found.value for found in report.estimates.values()] == pytest.approx(expected)
-    assert [list(row.values()) for row in report.confusion.values()] == confusion_matrix(truth, best).tolist()
-    accuracy = report.estimates["accuracy"]
-    assert accuracy.high - accuracy.low == pytest.approx(
-        2 * 1.96 * np.sqrt(accuracy.value * (1 - accuracy.value) / 150), rel=0.15
+    assert (report.labelled, report.unknown_labels, report.warnings) == (150, ["n/a"], [])
+    assert list(report.f1.values()) == pytest.approx(metrics.f1_score(truth, best, average=None))
+    assert [list(row.values()) for row in report.confusion.values()] == metrics.confusion_matrix(truth, best).tolist()
+    assert list(report.figure().data[1].y) == pytest.approx(right)
+    assert report.accuracy.low == pytest.approx(
+        stats.binomtest(sum(best == truth), 150).proportion_ci(method="wilson").low
     )
-    assert all(found.low < found.value < found.high for found in report.estimates.values())
+    assert all(found.low < found < found.high for found in report.estimates.values())
+    assert report.mistakes[0].row == np.argmax(probs.max(axis=1) * (best != truth))
+    assert (
+        json.loads(json.dumps(copy.deepcopy(report).to_dict()))["estimates"]["accuracy"]["low"] == report.accuracy.low
+    )
 
 
-def test_labels_match_in_any_case_or_spelling_and_words_get_no_rating_statistics():
-    job = Job.of("{x}", {"yes": ["yes", "y"], "no": ["no"]}, None)
-    report = make_report(job, [result_cells(job, {"best": "yes", "coverage": 1.0})] * 3, [" YES", "y", "No"])
-    assert {name: found.value for name, found in report.estimates.items()} == {"accuracy": pytest.approx(2 / 3)}
+def test_a_judge_that_says_one_thing_does_not_beat_the_baseline_and_low_coverage_is_said():
+    frame = scored([[0.8, 0.2]] * 4, ["yes", "no"]).assign(coverage=0.01)
+    report = pg.report(frame, labels=[" YES", "yes", "Yes", "No"])
+    assert report.accuracy == 0.75
+    assert [w in " ".join(report.warnings) for w in ("doesn't beat", "one answer to everything", "is low")] == [
+        True
+    ] * 3
+    assert pg.report(frame).accuracy is None and pg.report(frame).to_html()
 
 
 def test_a_correlation_with_a_constant_is_called_undefined():
-    job = Job.of("{x}", [1, 2], None)
-    report = make_report(
-        job, [result_cells(job, {"best": "1", "expected_value": 1.2, "coverage": 1.0})] * 2, ["1", "1"]
-    )
-    assert report.lines()[-1] == "Spearman: undefined, since one side never varies"
+    frame = scored([[0.8, 0.2]] * 2, ["1", "2"]).assign(expected_value=1.2)
+    assert "Spearman: undefined, since one side never varies" in repr(pg.report(frame, [1, 1]))
+
+
+def of_sums():
+    frame = scored([[0.7, 0.2, 0.1], [0.1, 0.2, 0.7]], ["a", "b", "c"], a=["2", "1"], b=["1", "0"], c=["0", "2"])
+    return frame.assign(best=["2", "2"])
+
+
+@pytest.mark.parametrize(
+    ("labels", "reading"),
+    [(["A", "(c)"], None), ([1, 3], None), ([2, 2], "text"), ([0, 2], "index"), (["1.0", "3"], "number")],
+)
+def test_a_label_may_be_a_text_a_letter_or_a_position(labels, reading):
+    assert pg.report(of_sums(), labels, labels_as=reading).accuracy == 1
+
+
+def test_labels_that_two_readings_fit_are_asked_about():
+    with pytest.raises(
+        pg.PlaygroundError, match="'0' in row 1 may be the option's text or the option's position from 0"
+    ):
+        pg.report(of_sums(), [0, 2])

@@ -13,7 +13,18 @@ TEMPLATE = "Rate the review from 1 to 3.\nReview: {review}"
 def test_each_row_equals_choices_and_the_users_columns_are_untouched(smol):
     frame = pd.DataFrame({"id": ["007", "008"], "Review": ["Wonderful!", "Awful."]}, index=[5, 5])
     scored = pg.score_table(smol, frame, TEMPLATE, [1, 2, 3], prefix="Rating: ")
-    assert list(scored.columns) == ["id", "Review", "p_1", "p_2", "p_3", "best", "expected_value", "coverage", "error"]
+    assert list(scored.columns) == [
+        "id",
+        "Review",
+        "p_1",
+        "p_2",
+        "p_3",
+        "best",
+        "expected_value",
+        "coverage",
+        "best_per_char",
+        "error",
+    ]
     pd.testing.assert_frame_equal(scored[["id", "Review"]], frame)
     for row in scored.itertuples():
         scores = pg.choices(smol, TEMPLATE.format(review=row.Review), [1, 2, 3], prefix="Rating: ")

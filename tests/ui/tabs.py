@@ -78,5 +78,5 @@ _BATCH = {"batch-prefix": "", "batch-options": "a, b", "labels": "truth"}
 TABS = [
     Tab("generate", "prompt", "Prompt", "#run", {"pattern": "[ab]{20}"}, ("pattern", "a("), 3, "{twenty}The exact"),
     Tab("choices", "choices-prompt", "Prompt", "#score", _OPTIONS, ("options", "a, a"), 0, "Best: {letter}"),
-    Tab("batch", "template", "Template", "#batch-score", _BATCH, ("labels", "nil"), 24, "accuracy: {right}.000"),
+    Tab("batch", "template", "Template", "#batch-score", _BATCH, ("labels", "nil"), 24, "intervalaccuracy{right}.000"),
 ]

@@ -1,7 +1,8 @@
-"""The outcomes of a constraint, and a comparison of variants."""
+"""The outcomes of a constraint, a comparison of variants, and a multiple-choice evaluation."""
 
 import re
 
+import pandas as pd
 from playwright.sync_api import expect
 
 from tests.support import END, Scripted
@@ -66,3 +67,29 @@ def test_the_example_is_compared_and_a_row_opens_as_a_trace(serve, visit):
     field(page, "variants").fill('{"a": {"regex": "("}}')
     page.locator("#batch-compare").click()
     expect(error(page)).to_contain_text("The variant 'a'")
+
+
+def test_a_multiple_choice_file_is_scored_and_shows_its_reliability_diagram(serve, visit, tmp_path):
+    rows = [[f"- Question {n}", "x", "y", "z" * (n % 2), 1] for n in range(12)]
+    pd.DataFrame(rows, columns=["question", "a", "b", "c", "answer"]).to_parquet(tmp_path / "quiz.parquet")
+    page = visit(serve(Scripted(lambda text: ["y", "x"] if text.endswith(" ") else [END])))
+    page.get_by_role("tab", name="Batch").click()
+    page.locator("#batch-file input[type=file]").set_input_files(tmp_path / "quiz.parquet")
+    expect(page.locator("#batch-file a[download='quiz.parquet']")).to_be_visible()
+    for name, value in {
+        "template": "{question}\n{options}",
+        "batch-options": "{a}; {b}; {c}",
+        "labels": "answer",
+    }.items():
+        field(page, name).fill(value)
+    expect(page.locator("#batch-inputs")).to_contain_text("Read as 3 options: {a} · {b} · {c}")
+    page.locator("#batch-score").click()
+    expect(error(page)).to_contain_text("position from 0 or the option's position from 1")
+    page.locator("#labels-as").get_by_label("index", exact=True).check()
+    page.locator("#batch-score").click()
+    expect(view(page, "batch")).to_contain_text("12 cells have an apostrophe")
+    expect(view(page, "batch")).to_contain_text("accuracy1.000")
+    expect(page.locator(".dp-reliability .scatterlayer .point")).to_have_count(1)
+    with page.expect_download() as event:
+        press(page, "As xlsx")
+    assert list(pd.read_excel(event.value.path()).question) == [row[0] for row in rows]

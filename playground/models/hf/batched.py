@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import torch
+from cachetools import LRUCache
 
 from playground.arguments import checked
 from playground.models.hf.decoder import Decoder, Segment
@@ -15,6 +16,7 @@ from playground.models.protocol import Context, Logits, Request, TokenTree, chec
 from playground.models.scheduler import SCHEDULER
 
 _SPARE_COLUMNS = 64
+_BRANCH_BYTES = 200_000_000
 
 
 class BatchedModel:
@@ -73,15 +75,16 @@ class KVCache:
 
 @dataclass(eq=False)
 class BatchedContext:
-    """After `tokens`, the cache holds the nodes of the last trees that hung on them: `branches` gives each one's
-    column, by its parent's column and its token."""
+    """`branches` keeps the cache's columns for the nodes of recent trees on `tokens`, each under its path."""
 
     model: BatchedModel
     private: bool
     tokens: list[int] = field(default_factory=list)
     cache: KVCache | None = None
     owns_cache: bool = False
-    branches: dict[tuple[int, int], int] = field(default_factory=dict)
+    branches: LRUCache[tuple[int, ...], torch.Tensor] = field(
+        default_factory=lambda: LRUCache(_BRANCH_BYTES, lambda column: column.nbytes)
+    )
     can_rewind = True
 
     @checked
@@ -103,9 +106,11 @@ class BatchedContext:
     def seek(self, tokens: list[int]) -> int:
         """Keep as much of `tokens` as this cache or a shared one holds, and return how much that is."""
         kept = shared_length(self.tokens, tokens)
+        if not kept == len(tokens) == len(self.tokens):
+            self.branches.clear()
         if kept < len(tokens) and not self.private and (found := self.model.prefixes.longest(tokens, kept, False)):
             self.cache, self.owns_cache, kept = found[0].cache, False, found[1]
-        self.tokens, self.branches = tokens[:kept], {}
+        self.tokens = tokens[:kept]
         return kept
 
     @torch.inference_mode()
@@ -132,10 +137,12 @@ class _Input:
         self.tokens: list[int] = []
         self.start = 0
         self.paths: list[list[int]] = []  # for each node fed, its ancestors' columns and its own
-        self.branches: dict[tuple[int, int], int] = {}
+        self.columns: dict[tuple[int, ...], int] = {}  # of the nodes fed, by their paths
+        restored: list[torch.Tensor] = []
         if request.tree:
-            self._lay_out_tree(request.tree)
+            restored = self._lay_out_tree(request.tree)
         else:
+            context.branches.clear()
             check_tokens(request.tokens, self.wanted, context.model.vocabulary)
             known = context.model.prefixes.exactly(request.tokens, self.wanted) if self.is_first else None
             if known and known.logits is not None:
@@ -143,28 +150,30 @@ class _Input:
                 return
             self.start = context.seek(request.tokens[: -self.wanted])
             self.tokens = request.tokens[self.start :]
-        self.cache = context.writable(self.start, self.start + len(self.tokens))
+        self.cache = context.writable(self.start - len(restored), self.start + len(self.tokens))
+        if restored:
+            with torch.inference_mode():
+                self.cache[:, :, :, self.start - len(restored) : self.start] = torch.stack(restored, dim=3)
 
-    def _lay_out_tree(self, tree: TokenTree) -> None:
+    def _lay_out_tree(self, tree: TokenTree) -> list[torch.Tensor]:
+        """Returns the columns of ancestors that need not be fed again. They come first."""
         context, before, nodes = self.context, self.request.tokens, self.request.nodes
-        ancestors, paths = tree.leading_to(nodes), {-1: [-1]}
-        held = context.branches if context.tokens == before else {}
+        self.start = context.seek(before)
+        self.tokens, ancestors = before[self.start :], tree.leading_to(nodes)
+        keys, paths, restored = {-1: tuple[int, ...]()}, {-1: list[int]()}, []
+        for node in (*ancestors, *nodes):
+            keys[node] = (*keys[tree.parents[node]], tree.tokens[node])
         for node in ancestors:
-            if (path := paths.get(tree.parents[node])) and (key := (path[-1], tree.tokens[node])) in held:
-                paths[node] = [*path, held[key]]
-        # Old nodes save feeding ancestors again, but every new one has to attend past them.
-        columns = max(held.values(), default=-1) + 1
-        if len(paths) - 1 > len(nodes) * (columns - len(before)) / context.model.cost.attention_tokens >= 0 and held:
-            self.start, self.branches, context.branches = columns, held, {}
-        else:
-            self.start, paths = context.seek(before), {-1: [-1]}
-            self.tokens = before[self.start :]
+            if tree.parents[node] in paths and (column := context.branches.get(keys[node])) is not None:
+                paths[node], self.start = [*paths[tree.parents[node]], self.start], self.start + 1
+                restored.append(column)
         for node in (*(node for node in ancestors if node not in paths), *nodes):
-            path, column = paths[tree.parents[node]], self.start + len(self.tokens)
-            self.branches[path[-1], tree.tokens[node]], paths[node] = column, [*path, column]
+            self.columns[keys[node]] = self.start + len(self.tokens)
+            paths[node] = [*paths[tree.parents[node]], self.columns[keys[node]]]
             self.tokens.append(tree.tokens[node])
-            self.paths.append(paths[node][1:])
+            self.paths.append(paths[node])
         check_tokens(self.tokens, self.wanted, context.model.vocabulary)
+        return restored
 
     def segment(self, part: range) -> Segment:
         """Some of the tokens. A node sees the request's tokens and its own ancestors, and nothing else."""
@@ -185,7 +194,9 @@ class _Input:
 
     def finish(self) -> Logits:
         """Only now does the context count on the new columns, so a pass that fails leaves it sound."""
-        self.context.tokens, self.context.branches = list(self.request.tokens), self.branches
+        self.context.tokens = list(self.request.tokens)
+        for path, column in self.columns.items():
+            self.context.branches[path] = self.cache[:, :, :, column].clone()
         logits = self.rows[0] if len(self.rows) == 1 else np.concatenate(self.rows)
         if self.is_first:
             self.context.share(logits.copy())

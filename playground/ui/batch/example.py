@@ -11,8 +11,15 @@ from playground.files import write_whole
 
 TEMPLATE = "{question}"
 VARIANTS = """{
-  "free": {"max_tokens": 64},
-  "number only": {"regex": "[0-9]{1,3}"}
+  "free": {"max_tokens": 128},
+  "number only": {"regex": "[0-9]{1,3}"},
+  "reason first": {"strict": true, "schema": {
+    "type": "object",
+    "properties": {
+      "reason": {"type": "string", "maxLength": 120},
+      "answer": {"type": "integer", "minimum": 0, "maximum": 999}
+    }
+  }}
 }"""
 
 _THINGS = ("apples", "coins", "stamps", "marbles")

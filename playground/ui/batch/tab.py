@@ -17,7 +17,9 @@ from playground.server.service import Press
 from playground.tables.batch import Batch, meta_path, result_cells
 from playground.tables.compare import summarise
 from playground.tables.comparison_job import ComparisonJob
+from playground.tables.exports import FORMATS, export
 from playground.tables.job import Job
+from playground.tables.labels import Truth
 from playground.tables.report import make_report
 from playground.tables.row_job import LocalScorer, RowJob
 from playground.tables.table import Table
@@ -26,15 +28,25 @@ from playground.ui.batch.folders import address_of, folder_for
 from playground.ui.batch.form import BatchForm, add_controls
 from playground.ui.fields import Fields, read_form, uploaded
 from playground.ui.tab import Request, Tab, Update, Work
-from playground.views.charts import histogram_figure
 from playground.views.comparison import comparison_sheet
 from playground.views.feed import trace_messages
+from playground.views.report import report_sheet
 from playground.views.text import excerpt
 
 _PREVIEW_ROWS = 6
 _SHOWN_ROWS = 20
 _LONGEST_CELL = 200
-_ONLY_FOR_SCORING = ["prefix", "kind", "options", "case_variants", "schema"]
+_ONLY_FOR_SCORING = [
+    "prefix",
+    "kind",
+    "options",
+    "case_variants",
+    "schema",
+    "end",
+    "letters",
+    "average_orders",
+    "labels_as",
+]
 
 
 class BatchTab(Tab):
@@ -71,7 +83,13 @@ class BatchTab(Tab):
     def example(self, _: object) -> dict[str, Any]:
         path = example.example_file()
         file = {"path": str(path), "orig_name": path.name, "size": path.stat().st_size, "url": address_of(path)}
-        fill = {"file": file | {"meta": {"_type": "gradio.FileData"}}, "labels": "answer", "sheet": "", "encoding": ""}
+        fill = {
+            "file": file | {"meta": {"_type": "gradio.FileData"}},
+            "labels": "answer",
+            "sheet": "",
+            "encoding": "",
+            "system": "",
+        }
         return {"fill": fill | {"template": example.TEMPLATE, "variants": example.VARIANTS}}
 
     def row_trace(self, request: Request) -> dict[str, Any]:
@@ -92,7 +110,7 @@ def _preview(start: Update, table: Table, job: Job, scorer: LocalScorer) -> Work
 
 
 def _whole(
-    start: Update, table: Table, job: RowJob, folder: Path, scorer: LocalScorer, labels: list[str] | None, press: Press
+    start: Update, table: Table, job: RowJob, folder: Path, scorer: LocalScorer, labels: Truth | None, press: Press
 ) -> Work:
     batch = Batch(table, job, folder / "scores.csv")
     files = {"results": address_of(batch.out), "meta": address_of(meta_path(batch.out))}
@@ -101,9 +119,23 @@ def _whole(
         yield from _progress(batch, scorer, press)
     done, total = len(batch.results), len(table.rows)
     again = f"Stopped after {done:,} of {total:,} rows. Press {start['action'].title()} to go on from there."
-    end: Update = {"type": "end", "done": [done, total], "lines": [again] * (done < total) + _resumed(batch)}
+    end: Update = {
+        "type": "end",
+        "done": [done, total],
+        "lines": [again] * (done < total) + _resumed(batch) + batch.notes(),
+    }
+    end["exports"] = {}
+    for suffix in FORMATS:
+        try:
+            export(batch, path := batch.out.with_suffix(suffix))
+            end["exports"][suffix] = address_of(path)
+        except PlaygroundError as error:
+            end["lines"].append(str(error))
     if isinstance(job, Job):
-        end = _with_report(end, batch, job, labels)
+        end |= {
+            "sheet": report_sheet(make_report(job, table, batch.results, labels)),
+            **_rows(table, job, batch.results),
+        }
     elif isinstance(job, ComparisonJob) and done:
         end["sheet"] = comparison_sheet(summarise(job, table, batch.results, lambda: scorer.model))
     yield {"messages": [end]}
@@ -116,7 +148,7 @@ def _first_rows(table: Table, job: Job, scorer: LocalScorer) -> Update:
     results += scorer.results(job, table.columns, table.rows[1:_PREVIEW_ROWS])
     pace = (time.monotonic() - started) / max(1, len(results) - 1)
     summary = f"A preview. All {len(table.rows):,} rows will take about {_duration(pace * len(table.rows))}."
-    return {"lines": [summary], **_rows(table, job, [result_cells(job, row) for row in results])}
+    return {"lines": [summary, *table.notes], **_rows(table, job, [result_cells(job, row) for row in results])}
 
 
 def _progress(batch: Batch, scorer: LocalScorer, press: Press) -> Work:
@@ -135,14 +167,6 @@ def _progress(batch: Batch, scorer: LocalScorer, press: Press) -> Work:
 
 def _resumed(batch: Batch) -> list[str]:
     return [f"The first {batch.resumed:,} rows were scored earlier."] if batch.resumed else []
-
-
-def _with_report(end: Update, batch: Batch, job: Job, labels: list[str] | None) -> Update:
-    report = make_report(job, batch.results, labels)
-    figure = histogram_figure(report.values, report.values_name) if report.values else None
-    confusion = [[label, *counts.values()] for label, counts in report.confusion.items()]
-    summary = {"lines": end["lines"] + report.lines(), "figure": figure, "confusion": confusion}
-    return end | summary | _rows(batch.table, job, batch.results)
 
 
 def _rows(table: Table, job: RowJob, results: list[list[str]]) -> dict[str, Any]:

@@ -1,17 +1,6 @@
 // The Batch tab's progress, first rows and report.
-const { panel, drawChart, showSheet, showTrace } = playgroundView;
+const { panel, prose, showSheet, showTrace } = playgroundView;
 const tab = playgroundPage.tabs.batch;
-
-function histogram(figure) {
-  const box = el("div.dp-plot");
-  drawChart(box, figure);
-  return panel("histogram", "Results", [], box);
-}
-
-function confusionMatrix(rows) {
-  const grid = table(["true ↓ best →", ...rows.map(([label]) => label)], rows);
-  return panel("confusion", "Confusion matrix", [], el("div.dp-scroll", {}, grid));
-}
 
 function firstRows({ header, rows, own }) {
   const short = (cell, column) => (column >= own && /^-?\d+\.\d+(e-\d+)?$/.test(cell) ? Number(cell).toFixed(3) : cell);
@@ -23,7 +12,7 @@ function firstRows({ header, rows, own }) {
 const isComparison = (result) => result.messages[0].action === "compare";
 const buttonOf = (result) => (isComparison(result) ? "Compare" : "Score");
 
-function comparison(result, sheet) {
+function sheetOf(result, sheet) {
   const [box, opened] = [el("div"), el("div.dp-opened")];
   async function open(run, source) {
     tab.notice.clear();
@@ -63,15 +52,18 @@ function stateOf(result) {
 
 function downloads(result, lead) {
   const [{ name, files }] = result.messages;
-  const ending = `${isComparison(result) ? "comparison" : "scores"}-${result.brokeOff ? "partial" : stateOf(result).replace(/\W+/g, "-")}.csv`;
+  const ending = `${isComparison(result) ? "comparison" : "scores"}-${result.brokeOff ? "partial" : stateOf(result).replace(/\W+/g, "-")}`;
   const save = (address, suffix) => async (event) => {
     const response = await fetch(address, { cache: "no-store" }).catch(() => null);
     const text = `The server doesn't have this file now. Press ${buttonOf(result)} to make it again.`;
     if (!response?.ok) return tab.notice.error({ text }, event.target);
     playgroundPage.download(await response.blob(), name.replace(/\.\w+$/, ""), ending + suffix);
   };
-  const results = button(`Download the results (${stateOf(result)})`, save(files.results, ""));
-  return el("div.dp-history", {}, lead, results, button("Download their settings", save(files.meta, ".meta.json")));
+  const results = button(`Download the results (${stateOf(result)})`, save(files.results, ".csv"));
+  const names = { ".xlsx": "As xlsx", ".jsonl": "As JSON Lines" };
+  const others = Object.entries(endOf(result)?.exports ?? {}).map(([suffix, at]) => button(names[suffix], save(at, suffix)));
+  const settings = button("Download their settings", save(files.meta, ".csv.meta.json"));
+  return el("div.dp-history", {}, lead, results, others, settings);
 }
 
 // A preview keeps in sight what has been scored with the same form.
@@ -85,20 +77,15 @@ function filesFor(result) {
 function draw(result, stage) {
   const latest = latestOf(result);
   if (stage.drawn === latest && !result.brokeOff) return;
-  const charts = [
-    latest.figure && histogram(latest.figure),
-    latest.confusion?.length > 0 && confusionMatrix(latest.confusion),
-  ].filter(Boolean);
   const [value, max] = latest.done ?? [];
   const broken = `This broke off after ${count(value ?? 0)} rows or so. Press ${buttonOf(result)} to go on from there.`;
-  const lines = (result.brokeOff ? [broken] : latest.lines).map((line) => el("p", {}, line));
+  const lines = (result.brokeOff ? [broken] : latest.lines).map((line) => el("p", {}, prose(line)));
   const parts = [
     el("p.dp-origin.dp-muted", { html: result.messages[0].origin }),
     max && el("progress", { value, max, "aria-label": "Rows scored" }),
     el("div.dp-report", { role: "status" }, lines),
     filesFor(result),
-    latest.sheet && comparison(result, latest.sheet),
-    charts.length > 0 && el("div.dp-pair", {}, charts),
+    latest.sheet && sheetOf(result, latest.sheet),
     latest.rows && firstRows(latest),
   ];
   releaseCharts(stage);

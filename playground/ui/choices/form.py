@@ -6,15 +6,14 @@ import gradio as gr
 
 from playground.decoding.settings import Settings
 from playground.scoring.outcomes import DEFAULT_BUDGET
-from playground.ui.components import OPTIONS_HELP
 from playground.ui.fields import Fields, blaming, read_form
 from playground.ui.generate.controls import add_layout
 from playground.ui.generate.form import SOURCE_FIELDS, SUMS_GRAMMAR, Form
+from playground.ui.options_field import ENDS, OPTIONS_HELP, add_reading
 
 LIST = "List"
 KINDS = (LIST, *SOURCE_FIELDS)
 
-_ENDS = [("Punctuation, newline or end", "boundary"), ("End token", "eos"), ("Anything", "none")]
 _SCHEMA = """{
   "type": "object",
   "properties": {
@@ -65,8 +64,9 @@ def add_controls(fields: Fields) -> None:
     add("kind", gr.Radio, "Answers", choices=KINDS, show_label=False, container=False)
     with when(kind=LIST):
         code("options", "Options", 10, info=OPTIONS_HELP, lines=3, elem_id="options")
+        add_reading("choices", "options")
         add("case_variants", gr.Checkbox, "Add case variants (yes, Yes, YES)", elem_id="case-variants")
-        add("end", gr.Radio, "What must follow an option", choices=_ENDS, elem_id="end")
+        add("end", gr.Radio, "What must follow an option", choices=ENDS, elem_id="end")
     with when(kind=regex):
         code("pattern", "Pattern (Python re, matched against the whole output)", 6)
     with when(kind=grammar):

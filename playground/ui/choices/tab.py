@@ -18,9 +18,10 @@ from playground.models.protocol import Model
 from playground.results.outcomes import Outcomes
 from playground.results.scores import LOW_COVERAGE
 from playground.results.trace import ConstraintRecord, Trace
-from playground.scoring.options import Spellings, read_options
+from playground.scoring.options import Spellings
 from playground.scoring.outcomes import check_budget, start_search
 from playground.scoring.search import Search
+from playground.scoring.typed_options import read_options
 from playground.server.service import Press
 from playground.ui.choices.form import LIST, ChoicesForm, add_controls
 from playground.ui.examples import EXAMPLES, recording

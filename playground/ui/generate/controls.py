@@ -7,6 +7,7 @@ from playground.limits import current_limits
 from playground.ui.fields import Fields
 from playground.ui.generate.constraint_field import feedback
 from playground.ui.generate.form import EXTRA_KEYS, KINDS
+from playground.ui.options_field import add_reading
 
 _REGEX, _SCHEMA, _GRAMMAR, _ = KINDS
 
@@ -54,6 +55,7 @@ def _add_rounds(fields: Fields) -> None:
         with gr.Row():
             code("probe", "Probe options", placeholder="yes, no  or  1-10", min_width=140)
             code("probe_prefix", "Text before the probe", min_width=170)
+        add_reading("generate", "probe")
     add("thinks", gr.Checkbox, "Think first")
     with fields.when(thinks=True):
         with gr.Row():

@@ -12,7 +12,7 @@ from playground.constraints.schema.kind import JsonSchema
 from playground.constraints.schema.style import WHITESPACE
 from playground.decoding.settings import DEFAULT_MAX_TOKENS, Continuation, Settings, Thinking
 from playground.errors import ConstraintError, PlaygroundError
-from playground.scoring.options import read_options
+from playground.scoring.typed_options import read_options
 from playground.ui.fields import FieldError, blaming, read_form
 
 SOURCE_FIELDS = {"Regex": "pattern", "JSON schema": "schema", "Grammar": "grammar"}

@@ -1,5 +1,5 @@
 // What can be done with a finished run: new runs from it, questions about a step, and downloads.
-const FORMATS = { json: "application/json", csv: "text/csv", html: "text/html" };
+const FORMATS = { json: "JSON", csv: "CSV", xlsx: "xlsx", jsonl: "JSON Lines", html: "HTML" };
 const { PICKER } = playgroundPage;
 const tab = playgroundPage.tabs.generate;
 
@@ -40,8 +40,9 @@ function hostFor(run) {
 async function exported(run, format, source) {
   tab.notice.clear();
   const id = await heldId(run, source);
-  const { text, error } = id ? await ask("export", { run: id, format }) : {};
+  const { text, notes, error } = id ? await ask("export", { run: id, format }) : {};
   if (error) tab.notice.error({ text: error }, source);
+  if (notes?.length) tab.notice.say(source, ...notes);
   return text;
 }
 
@@ -52,11 +53,12 @@ function addActions(run, view, { budget }) {
     run.messages[0].constraints.length ? offer("Run without the constraint", "unconstrained") : "",
     budget?.reason ? el("span.dp-muted", {}, budget.reason) : "",
   );
-  const downloads = Object.entries(FORMATS).map(([format, type]) =>
-    button(`Download ${format.toUpperCase()}`, async ({ target }) => {
+  const downloads = Object.entries(FORMATS).map(([format, name]) =>
+    button(`Download ${name}`, async ({ target }) => {
       const text = await exported(run, format, target);
       const ending = `run${run.number}-${(shortfall(run) ?? "complete").replace(" ", "-")}.${format}`;
-      if (text) playgroundPage.download(new Blob([text], { type }), run.form.prompt ?? "", ending);
+      const content = text && format === "xlsx" ? Uint8Array.from(atob(text), (byte) => byte.charCodeAt(0)) : text;
+      if (text) playgroundPage.download(new Blob([content]), run.form.prompt ?? "", ending);
     }),
   );
   const python = button("Copy as Python", async () => {

@@ -1,5 +1,6 @@
 """The Generate tab: its work, and the questions that its script asks."""
 
+import base64
 import contextlib
 from collections.abc import Callable
 from dataclasses import asdict, replace
@@ -11,7 +12,9 @@ from playground.decoding.replay import branch_stream, in_budget, rerun
 from playground.decoding.settings import Settings
 from playground.errors import PlaygroundError
 from playground.models.loading import as_tokenizer
+from playground.results.downloads import jsonl_text, xlsx_bytes
 from playground.results.saving import trace_to_json
+from playground.results.spreadsheet import guard_note
 from playground.results.trace import Trace
 from playground.server.service import Press
 from playground.ui.debug.form import KINDS as DEBUG_KINDS
@@ -24,7 +27,7 @@ from playground.ui.generate.form_of_run import form_of
 from playground.ui.generate.run_feed import RunFeed, trace_held
 from playground.ui.model_picker import picked_for
 from playground.ui.tab import Request, Tab, Work
-from playground.views.export import trace_csv, trace_python
+from playground.views.export import trace_csv, trace_python, trace_rows
 from playground.views.text import prose
 
 Answer = dict[str, Any]
@@ -134,8 +137,13 @@ class GenerateTab(Tab):
         return {"count": count, "candidates": list(map(vars, candidates)), "trial": trial}
 
     def export(self, request: Request) -> Answer:
+        trace, kind = self.service.runs.kept(request["run"]), request["format"]
+        header, *rows = trace_rows(trace)
+        if kind == "xlsx":
+            return {"text": base64.b64encode(xlsx_bytes(header, rows)).decode()}
         writers = {"json": trace_to_json, "csv": trace_csv, "html": Trace.to_html, "python": trace_python}
-        return {"text": writers[request["format"]](self.service.runs.kept(request["run"]))}
+        text = jsonl_text(header, rows) if kind == "jsonl" else writers[kind](trace)
+        return {"text": text, "notes": guard_note(rows) if kind == "csv" else []}
 
 
 def _changes(trace: Trace, settings: Settings) -> dict[str, Any]:

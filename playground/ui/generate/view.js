@@ -155,7 +155,8 @@ async function outcomes(source) {
   const other = playgroundPage.tabs.choices;
   playgroundPage.selectTab("choices");
   await other.ready;
-  other.results.fillForm(Object.fromEntries(Object.entries(values).filter(([name]) => name in other.form.defaults)));
+  const shared = Object.entries(values).filter(([name]) => name in other.form.defaults);
+  other.results.fillForm({ ...Object.fromEntries(shared), budget: other.form.defaults.budget });
   other.press({ action: "score" }, document.getElementById("score"));
 }
 

@@ -1,0 +1,83 @@
+"""`report`: the report on a table that has been scored, as a frame or as a file."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from playground.arguments import checked
+from playground.errors import PlaygroundError
+from playground.results.report import Report
+from playground.results.spreadsheet import without_guard
+from playground.tables.batch import earlier_rule_notes, read_meta
+from playground.tables.frames import as_table, cell_text
+from playground.tables.job import Job
+from playground.tables.labels import truth_of
+from playground.tables.report import make_report
+from playground.tables.table import Table
+from playground.tables.template import find_column
+
+
+@checked
+def report(scored: Any, labels: Any = None, *, labels_as: str | None = None) -> Report:
+    """How right a judge was. `scored` is from `score_table`, or a file that `playground score` wrote.
+
+    `labels` names the column of true labels, or lists them. A label is an option's "text", its "letter", its "index"
+    from 0 or its "number" from 1; `labels_as` says which where that is ambiguous.
+    """
+    table = as_table(scored, name="scored")
+    if isinstance(scored, str | os.PathLike):
+        meta = read_meta(Path(scored))
+        table = Table(list(map(without_guard, table.columns)), [list(map(without_guard, row)) for row in table.rows])
+    else:
+        meta = scored.attrs.get("playground", {})
+    job = (Job.from_dict(meta) if "template" in meta else _inferred(table)).with_options_of(table)
+    found = make_report(job, table, _results(job, table), _truth(job, table, labels, labels_as))
+    found.notes += earlier_rule_notes(meta)
+    return found
+
+
+def _truth(job: Job, table: Table, labels: Any, reading: str | None) -> Any:
+    if labels is None:
+        return None
+    if isinstance(labels, str | int):
+        column = find_column(str(labels), table.columns)
+        return truth_of(job, table, [row[column] for row in table.rows], reading)
+    if not isinstance(labels, Iterable) or len(given := list(map(cell_text, labels))) != len(table.rows):
+        raise PlaygroundError(f"labels must name a column, or be a list of {len(table.rows):,}: one for each row.")
+    return truth_of(job, table, given, reading)
+
+
+def _prefix(table: Table, names: list[str]) -> str:
+    """The results are the columns with the most `model_` before their names."""
+    prefixes = ("model_" * count for count in range(max(name.count("model_") for name in ["", *table.columns]), -1, -1))
+    if (prefix := next((p for p in prefixes if {p + name for name in names} <= set(table.columns)), None)) is None:
+        raise PlaygroundError(f"scored has no columns {' and '.join(names)}. Give it what score_table returned.")
+    return prefix
+
+
+def _results(job: Job, table: Table) -> list[list[str]]:
+    prefix = _prefix(table, [job.questions[-1].prefix + name for name in ("best", "coverage")] if job.questions else [])
+    places = {name: column for column, name in enumerate(table.columns)}
+    results = [[row[places[prefix + n]] if prefix + n in places else "" for n in job.columns] for row in table.rows]
+    figures = [at for at, name in enumerate(job.columns) if job.is_figure(name)]
+    try:
+        [float(row[at] or 0) for row in results for at in figures]
+    except ValueError as error:
+        raise PlaygroundError(f"A probability in scored is no longer a number: {error}.") from None
+    return results
+
+
+def _inferred(table: Table) -> Job:
+    """For a frame that has lost its `attrs`, as by a merge or on its way through a file."""
+    prefix = _prefix(table, ["best", "coverage"])
+    slots = [name.removeprefix(f"{prefix}p_") for name in table.columns if name.startswith(f"{prefix}p_")]
+    if not slots:
+        raise PlaygroundError(
+            "scored has no columns of probabilities, such as p_yes. Give it what score_table returned."
+        )
+    winners = {row[table.columns.index(f"{prefix}best")] for row in table.rows} - {""}
+    from_columns = set(slots) <= set(table.columns) and not winners <= set(slots)
+    job = Job.of(f"{{{table.columns[0]}}}", [f"{{{slot}}}" for slot in slots] if from_columns else slots, None)
+    return replace(job, average_orders=f"{prefix}order_changes_winner" in table.columns)

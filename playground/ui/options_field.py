@@ -1,0 +1,22 @@
+"""A field of options, with a line under it that says how they are read."""
+
+from typing import Any
+
+from playground.errors import PlaygroundError
+from playground.scoring.typed_options import typed_options
+from playground.ui.components import scripted
+from playground.views.text import prose
+
+OPTIONS_HELP = "One to a line, a comma list, or a range such as 1-10."
+ENDS = [("Punctuation, newline or end", "boundary"), ("End token", "eos"), ("Anything", "none")]
+
+
+def read(request: dict[str, Any]) -> dict[str, Any]:
+    try:
+        return {"html": prose(str(typed_options(str(request["text"]), bool(request["caseVariants"]))))}
+    except PlaygroundError as error:
+        return {"html": prose(str(error))}
+
+
+def add_reading(tab: str, field: str) -> None:
+    scripted(["assets/options_field.js"], f"{tab}-{field}-reading", [read])
