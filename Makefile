@@ -1,10 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench notebooks servers
+.PHONY: run lessons test lint bench notebooks servers
 
 run: .venv/runtime
 	$(BIN)/python app.py $(ARGS)
+
+lessons: .venv/runtime
+	$(BIN)/python -m pip install -q -r requirements.txt -e '.[lessons]'
+	$(BIN)/python -m jupyterlab notebooks $(ARGS)
 
 # Two processes of one thread each: torch processes that share cores slow each other tenfold.
 test: .venv/development

@@ -20,6 +20,7 @@ from playground.integrations.jsonformer import Jsonformer
 from playground.integrations.processor import LogitsProcessor
 from playground.models.catalogue import DEFAULT_MODEL
 from playground.models.loading import from_transformers, load
+from playground.models.protocol import Model
 from playground.results.comparison import Comparison
 from playground.results.explanation import Explanation
 from playground.results.outcomes import Outcomes
@@ -69,6 +70,7 @@ __all__ = [
     "report",
     "score_table",
     "serve",
+    "show",
     "stream",
 ]
 
@@ -91,3 +93,14 @@ def serve(
     from playground.ui import page
 
     return page.serve(model, host, port, public, wait, allow_ask)
+
+
+@checked
+def show(trace: Trace, model: Model | None = None) -> Any:
+    """The live view in a notebook: click a token, ask about a text, branch, edit the constraint and run again.
+
+    The widget's `trace` is the run on show. With no model it is read-only.
+    """
+    from playground.notebook.widget import TraceWidget
+
+    return TraceWidget(trace, model)

@@ -17,17 +17,18 @@ def keep_small(cell):
     """GitHub runs no scripts, so a committed output keeps only what the view shows without them."""
     cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
     for data in (output.get("data", {}) for output in cell.outputs):
+        data.pop("application/vnd.jupyter.widget-view+json", None)
         if "text/html" in data:
             data["text/html"] = re.sub(
                 r'<(script|style)\b.*?</\1>| id="dp-\w+"', "", data["text/html"], flags=re.DOTALL
             ).strip()
-    if "opens-page" in cell.metadata.get("tags", ()):
-        cell.outputs = []
 
 
 for path in [Path(name) for name in sys.argv[1:] if name != "--save"] or sorted(FOLDER.glob("*.ipynb")):
     notebook, started = nbformat.read(path, as_version=4), time.perf_counter()
-    NotebookClient(notebook, timeout=600, record_timing=False, resources={"metadata": {"path": FOLDER}}).execute()
+    NotebookClient(
+        notebook, timeout=600, record_timing=False, store_widget_state=False, resources={"metadata": {"path": FOLDER}}
+    ).execute()
     print(f"{path.name}: {time.perf_counter() - started:.0f} s", flush=True)
     if "--save" in sys.argv:
         for cell in notebook.cells:

@@ -21,13 +21,14 @@ MAY_IMPORT = dict.fromkeys(BASE | BELOW_SCORING, frozenset()) | {
     "tables": BELOW_SCORING | {"scoring", "decoding"},
     "views": {"constraints", "results"},
     "server": LIBRARY,
+    "notebook": LIBRARY,
     "ui": LIBRARY | {"server"},
     "cli": LIBRARY | {"ui", "__version__"},
 }
 
 
 def imports_outside_display_hooks(node):
-    if isinstance(node, ast.FunctionDef) and node.name in ("_repr_html_", "to_html", "to_svg", "figure"):
+    if isinstance(node, ast.FunctionDef) and node.name in ("_repr_html_", "_repr_svg_", "to_svg", "_views"):
         return
     if isinstance(node, ast.ImportFrom):
         yield from (f"{node.module}.{alias.name}" for alias in node.names)

@@ -71,15 +71,20 @@ class Constraint(ABC):
         return type(self).from_dict, (self.to_dict(),)
 
     def _repr_html_(self) -> str:
-        from playground.views.pages import constraint_fragment
+        from playground.views.results import fragment_of
 
-        return constraint_fragment(self)
+        return fragment_of(self)
+
+    def _repr_svg_(self) -> str:
+        from playground.views.results import still_of
+
+        return still_of(self)
 
     def to_svg(self) -> str:
         """Its state machine, or its rules if it has no machine that is small enough to read."""
-        from playground.views.pictures import constraint_svg
+        from playground.views.results import drawing_of
 
-        return constraint_svg(self)
+        return drawing_of(self)
 
     def portability(self) -> dict[str, Portability]:
         """What stock Outlines, llguidance and XGrammar each refuse, lose or leak. The first call also loads them."""

@@ -1,6 +1,8 @@
 """Go back to a step of an earlier run: to take another path from it, or to ask what else was allowed there."""
 
+import contextlib
 from dataclasses import dataclass, replace
+from typing import Any
 
 from playground.arguments import check_text, checked, whole_number
 from playground.constraints.kinds import start_cursor
@@ -142,6 +144,13 @@ class StepInspector:
         found = [t for t in distribution.ids.tolist() if wanted in vocabulary.piece(t).casefold()]
         found.sort(key=lambda token: -distribution.logprobs[token])
         return len(found), [candidate(distribution, token, vocabulary.piece(token)) for token in found[:_FOUND]]
+
+    def answer(self, model: Model, text: str) -> dict[str, Any]:
+        """A search and an attempt, as the view takes them."""
+        (count, candidates), trial = self.search(model.vocabulary, text := text[:200]), None
+        with contextlib.suppress(PlaygroundError):  # an empty or unspellable text still searches
+            trial = vars(self.attempt(model, text))
+        return {"count": count, "candidates": list(map(vars, candidates)), "trial": trial}
 
     def attempt(self, model: Model, text: str) -> Trial:
         check_text("The text to try", text)

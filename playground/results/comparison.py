@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from playground.arguments import whole_number
 from playground.errors import PlaygroundError
-from playground.results.display import Displayed
+from playground.results.display import Charted
 from playground.results.estimate import Estimate
 from playground.results.trace import Trace
 
@@ -60,7 +60,7 @@ class Pair:
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison(Displayed):
+class Comparison(Charted):
     """`rows` is the table with each variant's answer and measures. `disagreeing` gives positions in it."""
 
     variants: dict[str, VariantResult]

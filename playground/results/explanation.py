@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from playground.results.display import Shown
 from playground.results.trace import ConstraintRecord
 
 Verdict = Literal["valid", "cut_off", "looping", "wrapped", "invalid"]
@@ -45,7 +46,7 @@ class ExplainedToken:
 
 
 @dataclass(frozen=True, repr=False)
-class Explanation:
+class Explanation(Shown):
     """`position`, `keyword` and `pointer` are those of the problem that decides the verdict.
 
     `cause` is None for a valid output, and where the evidence settles on none. `alternatives` are the causes that it
@@ -78,8 +79,3 @@ class Explanation:
 
     def __repr__(self) -> str:
         return f"<Explanation {self.verdict}: {self}>"
-
-    def _repr_html_(self) -> str:
-        from playground.views.pages import explanation_fragment
-
-        return explanation_fragment(self)

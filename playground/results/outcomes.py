@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, fields
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import TYPE_CHECKING, Any
 
-from playground.results.display import Displayed
+from playground.results.display import Drawn
 from playground.results.scores import LOW_COVERAGE, Branch
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Outcomes(Displayed):
+class Outcomes(Drawn):
     """`outputs` holds those found, the likeliest first. `unseen` bounds any one output that was not found.
 
     `closed` is the share of the belief, and of the masked probability, that lies on the outputs found, at the least.

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from playground.results.display import Displayed
+from playground.results.display import Charted
 from playground.results.estimate import Estimate
 from playground.results.scores import LOW_COVERAGE
 
@@ -36,7 +36,7 @@ def _metric(name: str) -> Any:
 
 
 @dataclass
-class Report(Displayed):
+class Report(Charted):
     """`values` are what to draw a histogram of. `confusion[true][predicted]` counts rows."""
 
     rows: int

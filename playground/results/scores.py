@@ -5,6 +5,8 @@ import re
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
+from playground.results.display import Drawn
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -49,7 +51,7 @@ class Branch:
 
 
 @dataclass(frozen=True)
-class Scores:
+class Scores(Drawn):
     """`elsewhere` holds the likeliest ways in which the model left the tree, as text and probability."""
 
     options: tuple[OptionScore, ...]
@@ -88,17 +90,6 @@ class Scores:
         import pandas as pd
 
         return pd.DataFrame([asdict(option) for option in self.options])
-
-    def to_html(self) -> str:
-        """A whole page that works offline."""
-        from playground.views.pages import scores_page
-
-        return scores_page(self)
-
-    def _repr_html_(self) -> str:
-        from playground.views.pages import scores_fragment
-
-        return scores_fragment(self)
 
     def __repr__(self) -> str:
         top = sorted(self.options, key=lambda option: -option.logprob)[:5]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from playground.arguments import checked
 from playground.files import write_whole
+from playground.results.display import Drawn
 from playground.results.scores import Scores
 
 if TYPE_CHECKING:
@@ -89,7 +90,7 @@ class ConstraintRecord:
 
 
 @dataclass(frozen=True, repr=False)
-class Trace:
+class Trace(Drawn):
     """`prompt` is the text as the model saw it, and `settings` holds the arguments that repeat the run."""
 
     text: str
@@ -133,17 +134,6 @@ class Trace:
         from playground.results.saving import load_trace
 
         return load_trace(path)
-
-    def to_html(self) -> str:
-        """A whole page with the linked view. It works offline."""
-        from playground.views.pages import trace_page
-
-        return trace_page(self)
-
-    def _repr_html_(self) -> str:
-        from playground.views.pages import trace_fragment
-
-        return trace_fragment(self)
 
     def __repr__(self) -> str:
         verdict = "valid" if self.valid else "not valid"

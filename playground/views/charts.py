@@ -5,6 +5,7 @@ from typing import Any
 
 from playground.results.estimate import Estimate
 from playground.results.scores import Scores
+from playground.results.trace import Trace
 from playground.views.text import distinct_labels, for_plotly, percent
 
 Figure = dict[str, Any]
@@ -43,6 +44,15 @@ def allowed_figure() -> Figure:
         ],
     }
     return {"data": [count, mass], "layout": layout}
+
+
+def trace_figure(trace: Trace) -> Figure:
+    figure, steps = allowed_figure(), list(range(len(trace.steps)))
+    for bars, name in zip(figure["data"], ("allowed", "allowed_mass"), strict=True):
+        bars |= {"type": "bar", "name": name, "x": steps, "y": [getattr(step, name) for step in trace.steps]}
+    figure["layout"]["xaxis"] |= {"title": {"text": "step"}, "tickformat": "d", "range": [-0.6, len(steps) - 0.4]}
+    figure["layout"]["height"] = 300
+    return figure
 
 
 def bars_figure(scores: Scores) -> Figure:

@@ -5,6 +5,7 @@ from typing import Any
 from playground.results.outcomes import Bounds, Outcome, Outcomes, as_range
 from playground.views.charts import BLUE, GREY, HATCHED, LEGEND, Figure
 from playground.views.sheet import Sheet, picture, sheet, table
+from playground.views.still import words
 from playground.views.text import distinct_labels, for_plotly, shown
 from playground.views.tree_svg import branches_svg
 
@@ -67,6 +68,8 @@ def outcomes_svg(outcomes: Outcomes) -> str:
         shares[index] = shares[branch.parent] * branch.masked_prob
         if branch.option is not None and branch.option in captions:
             likeliest[branch.option] = max(likeliest.get(branch.option, (0, index)), (shares[index], index))
+    if not captions:
+        return words(["No output has been found yet."])
     return branches_svg(outcomes.tree, {index for _, index in likeliest.values()}, captions, outcomes.best)
 
 

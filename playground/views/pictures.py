@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 
 from playground.constraints.charsets import visible
-from playground.constraints.constraint import Constraint
 from playground.constraints.kinds import kind_of
 from playground.constraints.rules.rules import Rules
 from playground.constraints.rules.saved import rules_from_dict
@@ -59,10 +58,6 @@ class Pictures:
             f'<svg xmlns="http://www.w3.org/2000/svg" role="img" aria-label="Rules" viewBox="0 0 {widest} {top}" '
             f'width="{widest}" height="{top}" font-family="monospace" font-size="14">{"".join(parts)}</svg>'
         )
-
-
-def constraint_svg(constraint: Constraint) -> str:
-    return Pictures(ConstraintRecord.of(constraint)).svg()
 
 
 def stack_data(stack: Stack) -> dict[str, Any]:

@@ -210,4 +210,4 @@ def test_several_results_share_one_notebook_page(visit, tmp_path):
     assert page.locator(".dp-token[aria-selected]").all_text_contents() == ["a", "b"]
     expect(page.locator(".dp-machine-svg")).to_have_count(4)
     expect(page.locator(".dp-plain-bars span")).to_have_count(6)
-    expect(page.locator(".dp-bars .dp-bar")).to_have_count(4)
+    expect(page.locator(".dp-bars .dp-still img")).to_be_visible()

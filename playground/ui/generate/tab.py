@@ -1,7 +1,6 @@
 """The Generate tab: its work, and the questions that its script asks."""
 
 import base64
-import contextlib
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from typing import Any
@@ -128,13 +127,8 @@ class GenerateTab(Tab):
         return {"run": self.service.runs.keep(trace_held(held["start"], held["steps"], held.get("end")))}
 
     def inspect(self, request: Request) -> Answer:
-        text = str(request["text"])[:200]
         model, inspector = self.service.inspector(request["run"], request["step"], request["model"], request["dtype"])
-        count, candidates = inspector.search(model.vocabulary, text)
-        trial = None
-        with contextlib.suppress(PlaygroundError):  # an empty or unspellable text still searches
-            trial = vars(inspector.attempt(model, text))
-        return {"count": count, "candidates": list(map(vars, candidates)), "trial": trial}
+        return inspector.answer(model, str(request["text"]))
 
     def export(self, request: Request) -> Answer:
         trace, kind = self.service.runs.kept(request["run"]), request["format"]

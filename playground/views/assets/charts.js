@@ -1,10 +1,10 @@
-// Plotly charts. The page loads Plotly when first asked; a notebook may have none, and gets `withoutPlotly`.
+// Plotly charts. The page loads Plotly when first asked; a notebook may have none, and gets a still.
 
 async function drawChart(box, figure, withoutPlotly) {
   await window.playgroundPlotly?.();
   if (!box.isConnected) return false;
   if (!window.Plotly) {
-    box.replaceChildren(withoutPlotly?.() ?? "");
+    box.replaceChildren(figure.image ? el("div.dp-still", { html: figure.image }) : (withoutPlotly?.() ?? ""));
     return false;
   }
   const grid = "rgba(128, 128, 128, 0.22)";

@@ -19,11 +19,7 @@ function scoresTable(scores) {
 
 function scoresBars(scores) {
   const box = el("div.dp-plot");
-  const top = scores.barsHidden
-    ? [...scores.options].sort((a, b) => b.prob - a.prob).slice(0, -scores.barsHidden)
-    : scores.options;
-  const row = (o) => [o.choice, bar(o.prob, "before"), bar(o.masked_prob, "after")];
-  drawChart(box, scores.figure, () => table(["choice", "prob", "masked_prob"], top.map(row)));
+  drawChart(box, scores.figure);
   return [box, hiddenOptions(scores.barsHidden)];
 }
 

@@ -12,7 +12,7 @@ function sheetTable({ title, header, rows }, open) {
 
 function sheetPanel(part, open) {
   const chart = part.figure && el("div.dp-plot");
-  if (chart) drawChart(chart, part.figure, () => el("div", { html: part.image ?? "" }));
+  if (chart) drawChart(chart, part.figure);
   const body = [chart, part.tree && treeBox(part.tree), part.header && sheetTable(part, open)].filter(Boolean);
   return panel(part.name, part.title, [], ...body, part.caption ? el("p.dp-caption", { html: part.caption }) : null);
 }
