@@ -30,7 +30,7 @@ from playground.results.trace import Round, Step, Trace
 from playground.scoring.choices import choices
 from playground.scoring.outcomes import outcomes
 from playground.tables.compare import compare
-from playground.tables.reporting import report
+from playground.tables.report import report
 from playground.tables.scoring import score_table
 from playground.tables.variants import Variant
 

@@ -23,8 +23,8 @@ from playground.tables.comparison_job import ComparisonJob
 from playground.tables.exports import FORMATS, export
 from playground.tables.job import Job
 from playground.tables.labels import truth_of
+from playground.tables.make_report import make_report
 from playground.tables.reading import read_table
-from playground.tables.report import make_report
 from playground.tables.row_job import LocalScorer, RowJob, Scorer
 from playground.tables.table import Table
 from playground.tables.template import find_column, typed_template, with_system

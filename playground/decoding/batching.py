@@ -18,8 +18,6 @@ from playground.results.trace import Trace
 
 # Beyond this a pass is no cheaper for each token.
 _MOST_SEQUENCES = 32
-# What the batch's KV caches may come to. A longer sequence runs alone.
-_MOST_TOKENS = 12_000
 # How many results may wait for an earlier one.
 _MOST_AHEAD = 256
 
@@ -63,6 +61,7 @@ def generate_all(
     """
     plans = (_plan(model, settings) for settings in runs)
     first = list(islice(plans, most := _MOST_SEQUENCES if isinstance(model, Batching) else 1))
+    room = model.batch_tokens if isinstance(model, Batching) else 0  # a longer sequence runs alone
     context = context or model.context()
     _read_opening(context, [plan.prompt_tokens for plan in first if isinstance(plan, Plan)])
     waiting = enumerate(chain(first, plans))
@@ -73,7 +72,7 @@ def generate_all(
             number, plan = following
             if isinstance(plan, PlaygroundError):
                 results[number] = plan
-            elif running and plan.length + sum(r.driver.sequence.plan.length for r in running.values()) > _MOST_TOKENS:
+            elif running and plan.length + sum(r.driver.sequence.plan.length for r in running.values()) > room:
                 break
             else:
                 running[number] = _Run(Driver(Sequence(plan), context.fork()))

@@ -125,6 +125,10 @@ class Model(Protocol):
 class Batching(Protocol):
     """A model whose sequences can share a pass."""
 
+    @property
+    def batch_tokens(self) -> int:
+        """How many tokens the KV caches of one batch may come to."""
+
     def batch_logits(self, requests: Sequence[tuple[Context, Request]]) -> list[Logits]:
         """Each request's logits from its context. No context may come twice."""
 

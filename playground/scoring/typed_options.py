@@ -14,7 +14,7 @@ _QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’", "„": "“", "«": "
 _BULLET = re.compile(r"[-*•]\s+")
 # The first of these that a line has is the one that splits it. The last ones are guesses.
 _SURE = (r"\t", r"[;；]", r"\|", r"[,，、،]")
-_GUESSED = (r"\s+/\s+", r"(?<![:/])/(?!/)", r"\s+or\s+")
+_GUESSED = (" / ", r"(?<![:/])/(?!/)", " or ")
 _THOUSANDS = r"(?<![\d,])\d{1,3}(?:,\d{3})+(?!\d)"
 _SHOWN = 12
 _EXACTLY = "One option to a line is read as it stands."
@@ -94,7 +94,8 @@ def _cells(line: str, doubts: list[str]) -> list[tuple[str, bool]]:
         if group := next((g for g in groups if re.search(rf"(?<![0-9])[1-9][0-9]{{0,2}},{g}", line)), None):
             raise PlaygroundError(f"The comma before `{group}` may be part of a number. {_EXACTLY}")
         numbers = ((a, b) for (a, _), (b, _) in pairwise(cells[:_SHOWN]) if a[-1:].isdigit() and b[:1].isdigit())
-        if re.search(r",\s", line) and any(f"{a},{b}" in line for a, b in numbers):
+        is_mixed = len({len(text) for text, _ in cells}) > 1 and re.search(_THOUSANDS, line)
+        if (is_mixed or re.search(r",\s", line)) and any(f"{a},{b}" in line for a, b in numbers):
             doubts.append(f"(A comma between digits was taken to split two options. {_EXACTLY})")
     return cells
 

@@ -111,7 +111,8 @@ def add_api(service: Service) -> None:
         extra_keys: bool | None = None,
     ) -> Json:
         """The likeliest outputs under a constraint, with bounds on their true and their masked probabilities."""
-        service.policy.check_search(prompt, prefix, budget)
+        service.policy.check_prompt(prompt, prefix)
+        service.policy.check_budget(budget)
         layout = {"whitespace": whitespace, "any_order": any_order, "extra_keys": extra_keys}
         constraint, loaded = _constraint(regex, schema, grammar, strict=strict, **layout), service.model(model)
         search = start_search(loaded, prompt, constraint, budget, None, prefix)

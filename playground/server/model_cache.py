@@ -70,7 +70,8 @@ class ModelCache:
 
     def entry(self, name: str, dtype: str) -> LoadingModel | None:
         """Nothing is loaded by asking."""
-        return self._entries.get((name, dtype))
+        with self._lock:
+            return self._entries.get((name, dtype))
 
     def _load(self, key: Key, entry: LoadingModel) -> None:
         def report(status: str) -> None:

@@ -71,9 +71,11 @@ class Policy:
         self.check_constraint(settings.constraint)
         self.check_constraint(continuation.constraint if continuation else None)
 
-    def check_search(self, prompt: Any, prefix: str, budget: Any) -> None:
+    def check_prompt(self, prompt: Any, prefix: str) -> None:
         check_text("prefix", prefix)
         self.check_texts(prefix, *(message["content"] for message in as_messages(prompt)))
+
+    def check_budget(self, budget: Any) -> None:
         self.check("nodes", check_budget(budget), "public_nodes")
 
     def check_constraint(self, constraint: Constraint | None) -> None:

@@ -8,7 +8,6 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, cast
 
-from playground.arguments import check_text
 from playground.callers import Caller, Cancelled, Slots, check_cancelled
 from playground.constraints.constraint import Constraint
 from playground.decoding.driver import Stream
@@ -17,7 +16,7 @@ from playground.decoding.replay import StepInspector
 from playground.decoding.settings import Settings
 from playground.diagnosis.ask import ask
 from playground.errors import PlaygroundError
-from playground.models.prompt import as_messages, render_prompt
+from playground.models.prompt import render_prompt
 from playground.models.protocol import Model
 from playground.results.explanation import Explanation
 from playground.results.scores import Scores
@@ -138,10 +137,12 @@ class Service:
 
     def slots_for_choices(self, model: Model, prompt: Any, spellings: Spellings, prefix: str) -> Slots:
         """It also holds them to the policy."""
-        check_text("prefix", prefix)
-        self.policy.check_texts(prefix, *(message["content"] for message in as_messages(prompt)))
+        self.policy.check_prompt(prompt, prefix)
         self.policy.check_options(spellings)
-        return self.admission.for_tokens(len(render_prompt(model.tokenizer, prompt, None, prefix).tokens(model)))
+        options = model.vocabulary.encode(" ".join(text for ways in spellings.values() for text in ways))
+        return self.admission.for_tokens(
+            len(render_prompt(model.tokenizer, prompt, None, prefix).tokens(model)) + len(options)
+        )
 
     def slots_for_search(self, search: Search, budget: int) -> Slots:
         return self.admission.for_tokens(len(search.before) + budget)

@@ -26,6 +26,7 @@ _NUMBER = re.compile(rf"([-+]?)[$€£]?((?:{_DIGITS})(?:e[-+]?\d\d?)?)")
 _NUMBER_IN_PROSE = re.compile(rf"(?<![\w.])(?:(?<!\))[-−])?[$€£]?(?:{_DIGITS})")
 _AROUND = " \t\r\n\"'`“”‘’«»*_()[],;:!?。"
 _FEW_WORDS = 3
+_FEW_CLASSES = 5
 _SEARCH_SECONDS = 1
 
 
@@ -37,6 +38,13 @@ def canonical(answer: str) -> str:
         plain = f"{Decimal(number[1] + number[2].replace(',', '')):zf}"
         return plain.rstrip("0").rstrip(".") if "." in plain else plain
     return text
+
+
+def _is_meant(found: re.Match[str]) -> bool:
+    """ "a", "I" and "no" are words of prose too: "a hard one", "no idea"."""
+    return found[0] not in ("a", "i", "no") or not re.match(
+        r"'| (?!is |because |since |as )\w", found.string[found.end() :]
+    )
 
 
 @dataclass(frozen=True)
@@ -87,7 +95,7 @@ class Reader:
             return f"the JSON value, or in an object the property `answer`{named}, or else the last one"
         if self._wants_number:
             return "the last number"
-        return "the one label that the text names, or else a short text whole" if self.labels else "the whole text"
+        return "the one label that the text names" if self.labels else "the whole text"
 
     def answer(self, trace: Trace) -> str:
         """The answer, or nothing if none can be read. Thinking is never read, and the last round comes first."""
@@ -111,10 +119,10 @@ class Reader:
         if self._wants_number:
             return "".join(_NUMBER_IN_PROSE.findall(text)[-1:])
         names = "|".join(map(re.escape, sorted(self.labels, key=len, reverse=True)))
-        named = set(re.findall(rf"(?<!\w)(?:{names})(?!\w)", whole))
-        # In prose a single letter is a word of its own ("a", "I"), so it counts only as a capital before a mark.
-        named = {n for n in named if len(n) > 1 or not n.isalpha() or re.search(rf"\b{n.upper()}(?!\w| +[a-z])", text)}
-        return named.pop() if len(named) == 1 else text * (not named and len(whole.split()) <= _FEW_WORDS)
+        named = {found[0] for found in re.finditer(rf"(?<!\w)(?:{names})(?!\w)", whole) if _is_meant(found)}
+        # Where the labels are a few classes, a text that names none is no answer. Otherwise it is a wrong one.
+        is_whole = not named and len(whole.split()) <= _FEW_WORDS and len(self.labels) > _FEW_CLASSES
+        return named.pop() if len(named) == 1 else text * bool(is_whole or (not named and self.constraint))
 
     def _from_json(self, text: str) -> str:
         """A model that was free may have put prose or a fence around it."""

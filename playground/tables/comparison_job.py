@@ -111,10 +111,14 @@ class ComparisonJob(RowJob):
 
     def to_dict(self) -> dict[str, Any]:
         variants = [
-            [name, self._source(name), self.reader(name).description(), variant.settings("").to_dict()]
+            [name, self._source(name), _plain(variant.read), variant.settings("").to_dict()]
             for name, variant in self.variants.items()
         ]
         return {"variants": json.loads(json.dumps(variants)), "labels": self.labels}
+
+
+def _plain(read: str | re.Pattern[str] | None) -> Any:
+    return [read.pattern, read.flags] if isinstance(read, re.Pattern) else read
 
 
 def digest(text: str) -> int:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from playground.errors import PlaygroundError
 from playground.results.scores import is_number
+from playground.tables.answers import canonical
 from playground.tables.job import Job
 from playground.tables.table import Table
 
@@ -23,6 +24,7 @@ class Truth:
     slots: list[str | None]
     unknown: dict[int, str]
     reading: str
+    doubts: tuple[str, ...] = ()
 
 
 def truth_of(job: Job, table: Table, labels: Sequence[str], reading: str | None = None) -> Truth:
@@ -46,8 +48,9 @@ def truth_of(job: Job, table: Table, labels: Sequence[str], reading: str | None 
     }
     fits = {name: len(read) - read.count(None) for name, read in found.items()}
     best = [name for name in found if fits[name] == max(fits.values())]
-    if reading is None and fits["text"] and not job.questions[-1].varies:
-        best = ["text"]  # with the same options in every row, a label that is one of them means it
+    doubts: list[str] = []
+    if reading is None and not job.questions[-1].varies:
+        best, doubts = _for_fixed_options(best, fits, set(given) - {""}, sum(map(bool, given)), slots)
     if rivals := [name for name in best if found[name] != found[best[0]]]:
         row = next(row for row, slot in enumerate(found[best[0]]) if slot != found[rivals[0]][row])
         raise PlaygroundError(
@@ -55,7 +58,30 @@ def truth_of(job: Job, table: Table, labels: Sequence[str], reading: str | None 
             f"{READINGS[rivals[0]]}. Say which with labels_as: {best[0]} or {rivals[0]}."
         )
     read = found[best[0]]
-    return Truth(read, {row: label for row, label in enumerate(given) if label and read[row] is None}, best[0])
+    return Truth(
+        read, {row: label for row, label in enumerate(given) if label and read[row] is None}, best[0], tuple(doubts)
+    )
+
+
+def _for_fixed_options(
+    best: list[str], fits: dict[str, int], labels: set[str], count: int, slots: Sequence[str]
+) -> tuple[list[str], list[str]]:
+    """With the same options in every row, a label that is one of them means it. Another reading must fit them all."""
+    if fits["text"] or fits[best[0]] < count:
+        is_better = fits["text"] < fits[best[0]] == count
+        doubt = f"The labels were read as the options' text, though more of them fit {READINGS[best[0]]}. "
+        return ["text"], [f"{doubt}If they are that, set labels_as to {best[0]}."] * is_better
+    if len(slots) == 2 and labels <= {"0", "1", "0.0", "1.0"} and best == ["index"]:
+        meaning = f"0 as `{slots[0]}` and 1 as `{slots[1]}`"
+        if slots[0].casefold() in ("yes", "true"):
+            raise PlaygroundError(
+                f"The labels are ambiguous: their positions would give {meaning}. List the options in the other order, "
+                "or confirm it with labels_as: index."
+            )
+        return best, [
+            f"The labels were read by position: {meaning}. If that is wrong, list the options in the other order."
+        ]
+    return best, []
 
 
 def _by_text(label: str, options: dict[str, list[str]]) -> str | None:
@@ -65,6 +91,7 @@ def _by_text(label: str, options: dict[str, list[str]]) -> str | None:
     tests: list[Callable[[str], bool]] = [
         lambda way: way == label,
         lambda way: way.casefold() == label.casefold(),
+        lambda way: canonical(way) == canonical(label),
         lambda way: is_number(way) and float(way) == number,
     ]
     return next((slot for fits in tests for slot, way in ways if fits(way)), None)

@@ -15,7 +15,9 @@ def read_parquet(data: bytes, source: Source) -> Table:
 
     try:
         about = (file := parquet.ParquetFile(io.BytesIO(data))).metadata
-        source.check_cells(about.num_rows * about.num_columns)
+        parts = [about.row_group(g).column(c) for g in range(about.num_row_groups) for c in range(about.num_columns)]
+        source.check_cells(sum(part.num_values for part in parts))
+        source.check_unpacked(sum(part.total_uncompressed_size for part in parts))
         records, size = [], 0
         for rows in file.iter_batches(batch_size=16):  # one long text may stand for a million cells
             source.check_unpacked(size := size + rows.nbytes)

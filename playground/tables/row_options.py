@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -18,6 +19,7 @@ LISTING = "options"
 """The field that lists a row's options, unless the table has such a column."""
 
 _MOST_ORDERS = 12
+_STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+["]"""
 
 
 @dataclass(frozen=True)
@@ -39,12 +41,17 @@ class RowOptions:
         for ways in options.values():
             if "{" in ways[0]:
                 Template.over(ways[0], table.columns)  # a field that names no column is an error
-        columns = tuple(next(iter(fields.values()), -1) for fields in used)
+        shared = set.intersection(*(set(fields.values()) for fields in used))
+        columns = tuple(min(fields.values(), key=shared.__contains__, default=-1) for fields in used)
         lists = [_items(row[columns[0]]) for row in table.rows if row[columns[0]].strip()] if len(columns) == 1 else []
         if any(lists):
             if (width := max(len(items or ()) for items in lists)) > len(ascii_uppercase):
                 raise PlaygroundError(f"A row lists {width:,} options; the limit for a list in a column is 26.")
             return cls({letter: [] for letter in ascii_uppercase[:width]}, list_column=columns[0])
+        if len(columns) == 1:
+            raise PlaygroundError(
+                f"{next(iter(options))} is the only option, and its column holds no list. Give two or more."
+            )
         names = [label[1:-1] if label[1:-1] in fields else label for label, fields in zip(options, used, strict=True)]
         return cls(
             dict(zip(names if len(set(names)) == len(names) else options, options.values(), strict=True)), columns
@@ -66,6 +73,13 @@ class RowOptions:
             for (slot, ways), column in zip(self.slots.items(), self.columns, strict=True)
             if column < 0 or row[column].strip()
         }
+
+    def longest(self, table: Table) -> int:
+        """At least as many characters as any row's options have when they are listed, found without filling them."""
+        if self.list_column is not None:
+            return max((len(row[self.list_column]) for row in table.rows), default=0)
+        ways = [way for spellings in self.slots.values() for way in spellings]
+        return sum(Template(way, fields_among(way, table.columns)).longest(table.rows) + 4 for way in ways)
 
     def template(self, source: Any, header: Row) -> Template:
         has_column = loosely(LISTING) in map(loosely, header)
@@ -106,13 +120,21 @@ def _filled(way: str, header: Row, row: Row) -> str:
     return str(Template(way, columns := fields_among(way, header)).filled_with(lambda name: tidy(row[columns[name]])))
 
 
+def _python_value(text: str) -> Any:
+    """NumPy writes `['a' 'b']`, which Python would read as one string."""
+    strings = re.findall(_STRING, text)
+    return (
+        list(map(ast.literal_eval, strings))
+        if re.sub(rf"{_STRING}|[\s,]", "", text) == "[]"
+        else ast.literal_eval(text)
+    )
+
+
 def _items(cell: str) -> list[str] | None:
     """A list as JSON or Python writes one, or an object with one under "text", as data sets on the Hub have."""
     value = None
     for parse in (
-        (partial(json.loads, parse_int=str, parse_float=str), ast.literal_eval)
-        if cell.lstrip()[:1] in ("[", "{")
-        else ()
+        (partial(json.loads, parse_int=str, parse_float=str), _python_value) if cell.lstrip()[:1] in ("[", "{") else ()
     ):
         with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             value = value or parse(cell.strip())

@@ -113,13 +113,14 @@ class Template:
                 raise BadRow(f"The field {{{name}}} is empty.")
         return self.filled_with(lambda name: tidy(cells[self.columns[name]]))
 
-    def longest(self, rows: Sequence[Sequence[str]]) -> int:
-        """At least as many characters as any row's prompt has, found without filling it."""
+    def longest(self, rows: Sequence[Sequence[str]], listing: int = 0) -> int:
+        """At least as many characters as any row's prompt has, found without filling it.
+
+        `listing` is the length of a field that is no column.
+        """
         uses = [self.columns[name] for name in _braced(self.source) if name in self.columns]
         own = sum(len(message["content"]) for message in as_messages(self.source))
-        return own + max(
-            (sum(len(row[c]) if c < len(row) else sum(map(len, row)) for c in uses) for row in rows), default=0
-        )
+        return own + max((sum(len(row[c]) if c < len(row) else listing for c in uses) for row in rows), default=0)
 
 
 def tidy(cell: str) -> str:

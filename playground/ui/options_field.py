@@ -7,11 +7,14 @@ from playground.scoring.typed_options import typed_options
 from playground.ui.components import scripted
 from playground.views.text import prose
 
+_LONGEST = 50_000
 OPTIONS_HELP = "One to a line, a comma list, or a range such as 1-10."
 ENDS = [("Punctuation, newline or end", "boundary"), ("End token", "eos"), ("Anything", "none")]
 
 
 def read(request: dict[str, Any]) -> dict[str, Any]:
+    if len(str(request["text"])) > _LONGEST:
+        return {"html": "This list is too long to check as you type."}
     try:
         return {"html": prose(str(typed_options(str(request["text"]), bool(request["caseVariants"]))))}
     except PlaygroundError as error:

@@ -39,9 +39,7 @@ def report_sheet(report: Report) -> Sheet:
         panels.append(picture("histogram", "Results", "", figure=histogram_figure(report.values, report.values_name)))
     if report.estimates:
         rows = [
-            [name, "undefined", "one side never varies"]
-            if e is None
-            else [name, f"{e.value:z.3f}", f"{e.low:z.3f} to {e.high:z.3f}"]
+            [name, "undefined", "one side never varies"] if e is None else [name, f"{e.value:z.3f}", e.interval]
             for name, e in report.estimates.items()
         ]
         panels.append(

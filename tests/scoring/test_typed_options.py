@@ -49,6 +49,7 @@ def test_options_are_read_as_people_type_them(typed, options):
         ("New York", "New York", "always gets 100%"),
         ("18-24, 25-34, 35+", "18-24·25-34·35+", "not a range"),
         ("1-5\nN/A", "1-5·N/A", "taken as text"),
+        ("1,250,2,500", "1·250·2·500", "between digits"),
         ("1,5, 2,6", "1·5·2·6", "between digits"),
     ],
 )

@@ -8,7 +8,9 @@ import pytest
 
 import playground as pg
 from playground.cli import main, tables
+from playground.server.policy import Policy
 from playground.tables.reading import read_table
+from playground.ui.batch.form import BatchForm
 from tests import tiny
 from tests.oracles import next_logprobs
 from tests.support import END, Scripted
@@ -79,7 +81,9 @@ def test_averaging_over_orders_undoes_a_taste_for_the_first_letter(template):
     assert pg.report(averaged, "answer").order_changes == 1
 
 
-@pytest.mark.parametrize("wrap", [list, np.array, json.dumps, lambda items: {"text": np.array(items)}])
+@pytest.mark.parametrize(
+    "wrap", [list, np.array, json.dumps, lambda items: str(np.array(items)), lambda items: {"text": np.array(items)}]
+)
 def test_one_column_may_hold_each_rows_list(wrap):
     model, frame = pg.from_transformers(*tiny.build("qwen3")), QUIZ[["question"]].copy()
     frame["choices"] = [wrap(options_of(row)) for row in QUIZ.itertuples()]
@@ -99,6 +103,23 @@ def test_one_column_may_hold_each_rows_list(wrap):
 def test_what_cannot_work_is_refused_before_any_row(arguments, cause):
     with pytest.raises(pg.PlaygroundError, match=cause):
         pg.score_table(Scripted(), QUIZ, **{"template": "{question}"} | arguments)
+
+
+def test_options_may_share_a_field_and_a_report_needs_their_columns():
+    scored = pg.score_table(Scripted(), QUIZ, "{question}", [f"{{question}} {option}" for option in OPTIONS])
+    assert list(scored.iloc[:, 7].isna()) == [False, True, False]
+    with pytest.raises(pg.PlaygroundError, match="lacks the column"):
+        pg.report(pg.score_table(Scripted(), QUIZ, "{question}", OPTIONS).drop(columns=["a", "b", "c"]), "answer")
+
+
+@pytest.mark.parametrize("change", [{"template": "{q}" + "{options}" * 40}, {"options": "{a}" * 90 + ", {q}"}])
+def test_a_public_server_counts_what_the_options_come_to(tmp_path, monkeypatch, change):
+    monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path))
+    (tmp_path / "in.csv").write_text("q,a\nx," + "y" * 300)
+    form = {"file": {"path": str(tmp_path / "in.csv")}, "template": "{q}", "options": "{a}, {q}"}
+    BatchForm(**form).checked(Policy(public=True))
+    with pytest.raises(pg.PlaygroundError, match="the limit is 8,000"):
+        BatchForm(**form | change).checked(Policy(public=True))
 
 
 CELLS = ["- cheap plastic", "@support", "+44 20 7946 0900", "=1+1", "007", " two\r\nlines ", "'=x", "é\u2028🦜", "#N/A"]

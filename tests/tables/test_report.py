@@ -88,3 +88,12 @@ def test_labels_that_two_readings_fit_are_asked_about():
         pg.PlaygroundError, match="'0' in row 1 may be the option's text or the option's position from 0"
     ):
         pg.report(of_sums(), [0, 2])
+
+
+def test_with_fixed_options_a_reading_by_position_is_never_silent():
+    with pytest.raises(pg.PlaygroundError, match="0 as `yes` and 1 as `no`"):
+        pg.report(scored([[0.8, 0.2]] * 2, ["yes", "no"]), [1, 0])
+    assert "0 as `bad`" in pg.report(scored([[0.8, 0.2]] * 2, ["bad", "good"]), [1, 0]).warnings[0]
+    assert pg.report(scored([[0.8, 0.2]] * 2, ["bad", "good"]), ["b", "g"]).accuracy is None
+    ratings = scored([[0.8, 0.1, 0.1]] * 3, ["1", "2", "3"]).assign(expected_value=1.3)
+    assert "set labels_as to index" in pg.report(ratings, [0, 1, 2]).warnings[0]

@@ -16,6 +16,7 @@ from playground.models.protocol import Context, Logits, Request, TokenTree, chec
 from playground.models.scheduler import SCHEDULER
 
 _SPARE_COLUMNS = 64
+_BATCH_BYTES = 1_000_000_000
 _BRANCH_BYTES = 200_000_000
 
 
@@ -26,6 +27,7 @@ class BatchedModel:
         self.info, self.tokenizer, self.vocabulary = model.info, model.tokenizer, model.vocabulary
         self.context_length, self.window, self.cost = model.context_length, model.reach.window, model.cost
         self.decoder, self.prefixes = decoder, PrefixStore[KVCache](enabled=True)
+        self.batch_tokens = _BATCH_BYTES // decoder.new_cache(1).nbytes
 
     def __repr__(self) -> str:
         return f"<Model {self.info.name}: {self.info}>"

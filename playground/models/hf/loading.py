@@ -1,6 +1,8 @@
 """Load a transformers model, after checking from its config alone that it can work here."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
 
@@ -8,6 +10,7 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, GenerationConfig
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
 
+from playground.callers import POLL_SECONDS, check_cancelled
 from playground.errors import PlaygroundError
 from playground.models import hub
 from playground.models.hf.model import HfModel, end_ids
@@ -18,7 +21,7 @@ from playground.models.protocol import Model
 
 _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 # While transformers builds a model it changes torch's defaults for every thread.
-_BUILDING = threading.RLock()
+_BUILDING = threading.Lock()
 
 
 def load_model(name: str, device: Any, dtype: Any, progress: hub.Progress | None) -> Model:
@@ -27,17 +30,29 @@ def load_model(name: str, device: Any, dtype: Any, progress: hub.Progress | None
         raise PlaygroundError(f"dtype must be one of {', '.join(_DTYPES)}, not {dtype!r}.")
     config = _config(name, hub.config_folder(name))
     _check_causal(name, config, config.architectures or [])
-    _check_fits(name, config, place, precision)
-    folder = hub.model_folder(name, progress)
     say = progress or (lambda _: None)
-    say("Reading the weights")
-    with _BUILDING:
+    with _building(say):
+        _check_fits(name, config, place, precision)
+    folder = hub.model_folder(name, progress)
+    with _building(say):
+        say("Reading the weights")
         _check_fits(name, config, place, precision)  # another model may have been loaded meanwhile
         network = _network(name, folder, place, precision)
     model = HfModel(network.eval(), _tokenizer(name, folder), name, hub.revision_of(name, folder))
     del network
     say("Preparing the weights")
     return sped_up(model)
+
+
+@contextmanager
+def _building(say: hub.Progress) -> Iterator[None]:
+    while not _BUILDING.acquire(timeout=POLL_SECONDS):
+        check_cancelled()
+        say("Waiting while another model's weights are read")
+    try:
+        yield
+    finally:
+        _BUILDING.release()
 
 
 def _network(name: str, folder: Path, place: torch.device, precision: torch.dtype) -> Any:
@@ -105,7 +120,7 @@ def _device(device: Any) -> torch.device:
 
 def _check_fits(name: str, config: Any, device: torch.device, dtype: torch.dtype) -> None:
     try:
-        with _BUILDING, torch.device("meta"):
+        with torch.device("meta"):
             parameters = AutoModelForCausalLM.from_config(config, trust_remote_code=False).num_parameters()
     except Exception as error:  # as for the config
         raise PlaygroundError(f"The config of {name} describes no usable model: {_first_line(error)}") from error

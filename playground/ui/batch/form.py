@@ -54,6 +54,7 @@ class BatchForm:
         """The table, what to ask of each row, and the true labels if there are any."""
         template, has_options = self._template(), self.kind == _KINDS[0]
         with blaming("options" if has_options else "schema"):
+            policy.check("characters of options", len(self.options), "public_pasted_chars")
             options = read_options(self.options, self.case_variants) if has_options else None
             settings: dict[str, Any] = {"end": None if self.end == "none" else self.end, "letters": self.letters}
             settings |= {"average_orders": self.average_orders, "prefix": unescaped(self.prefix)}
@@ -61,10 +62,11 @@ class BatchForm:
             policy.check_constraint(job.schema)
         table = self._table(job, policy)
         with blaming("options"):
-            for row in table.rows[: None if (bound := job.with_options_of(table).row_options).vary else 1]:
-                policy.check_options(bound.of(table.columns, row))
+            bound = job.with_options_of(table).row_options
+            policy.check("options", sum(max(1, len(ways)) for ways in bound.slots.values()), "public_options")
+            policy.check("characters of options", listing := bound.longest(table), "public_chars")
         with blaming("template"):
-            longest = (job := job.over(table)).template_for(table.columns).longest(table.rows)
+            longest = (job := job.over(table)).template_for(table.columns).longest(table.rows, listing)
             policy.check("characters of prompt", len(job.prefix) + longest, "public_chars")
         if not self.labels.strip():
             return table, job, None

@@ -20,7 +20,7 @@ from playground.tables.comparison_job import ComparisonJob
 from playground.tables.exports import FORMATS, export
 from playground.tables.job import Job
 from playground.tables.labels import Truth
-from playground.tables.report import make_report
+from playground.tables.make_report import make_report
 from playground.tables.row_job import LocalScorer, RowJob
 from playground.tables.table import Table
 from playground.ui.batch import example

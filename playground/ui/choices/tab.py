@@ -19,7 +19,7 @@ from playground.results.outcomes import Outcomes
 from playground.results.scores import LOW_COVERAGE
 from playground.results.trace import ConstraintRecord, Trace
 from playground.scoring.options import Spellings
-from playground.scoring.outcomes import check_budget, start_search
+from playground.scoring.outcomes import start_search
 from playground.scoring.search import Search
 from playground.scoring.typed_options import read_options
 from playground.server.service import Press
@@ -55,6 +55,7 @@ class ChoicesTab(Tab):
             yield from self._outcomes(form, request, press)
             return
         with blaming("options"):
+            self.service.policy.check("characters of options", len(form.options), "public_pasted_chars")
             spellings, prefix = read_options(form.options, form.case_variants), unescaped(form.prefix)
             self.service.policy.check_options(spellings)
         model = yield from self.loading(values)
@@ -74,8 +75,8 @@ class ChoicesTab(Tab):
         """“Search further” names an earlier search, which goes on if the server still holds it."""
         settings, budget = form.settings(), request.get("budget", form.budget)
         with blaming("budget"):
-            self.service.policy.check("nodes", check_budget(budget), "public_nodes")
-        self.service.policy.check_search(settings.prompt, settings.prefix, budget)
+            self.service.policy.check_budget(budget)
+        self.service.policy.check_prompt(settings.prompt, settings.prefix)
         model, name = (yield from self.loading(request["form"])), str(request.get("search", press.id))
         fresh = start_search(model, settings.prompt, settings.constraint, budget, settings.chat, settings.prefix)
         key = (name, model.info, fresh.prompt, str(fresh.constraint.to_dict()))
