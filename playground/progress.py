@@ -14,5 +14,6 @@ def meter(total: int, unit: str, progress: bool | Callable[[int], None]) -> Iter
     if callable(progress):
         yield progress
         return
-    with tqdm(total=total, unit=unit, delay=_QUIET_SECONDS, disable=not progress, leave=False) as bar:
+    # A batch's rows finish together, so only the mean rate says anything of the time left.
+    with tqdm(total=total, unit=unit, delay=_QUIET_SECONDS, disable=not progress, leave=False, smoothing=0) as bar:
         yield lambda done: bar.update(done - bar.n)

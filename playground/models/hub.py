@@ -82,7 +82,9 @@ def model_folder(name: str, progress: Progress | None = None, *, weights: bool =
     wanted = [file for file in files if file.endswith(_SMALL_FILES)]
     if weights:
         wanted += fnmatch.filter(files, "model*.safetensors") or fnmatch.filter(files, "pytorch_model*.bin")
-    if progress and current_caller() and (missing := [file for file in wanted if not (cached / file).exists()]):
+    if not (missing := [file for file in wanted if not (cached / file).exists()]):
+        return cached
+    if progress and current_caller():
         download_stoppably(name, missing, progress)
     with _naming_the_cause(name, "weights"):
         return Path(hub.snapshot_download(name, allow_patterns=wanted, tqdm_class=_reporting_to(progress)))

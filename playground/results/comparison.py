@@ -95,7 +95,7 @@ class Comparison(Charted):
         for variant in self.variants.values():
             shares = {
                 "had no readable answer": variant.unreadable,
-                "were cut off by max_tokens": variant.cut_off,
+                "ran into max_tokens": variant.cut_off,
                 "failed": variant.failed,
             }
             if said := [f"{round(share * len(self.rows)):,} {what}" for what, share in shares.items() if share]:

@@ -82,7 +82,7 @@ class Outcomes(Drawn):
                 + " A larger budget or a narrower constraint closes more."
             ]
         else:
-            extent = "The whole tree was searched" if self.is_exhausted else "The rest of the tree is in the ranges"
+            extent = "The whole tree was searched" if self.is_exhausted else "The ranges allow for all that is left"
             lines = [self._verdict(), f"{found} in {searched}. {extent}."]
         coverage = f"Coverage is {as_range(*self.coverage)}: the chance that the model meets the constraint unaided."
         is_low = self.coverage[1] < LOW_COVERAGE
