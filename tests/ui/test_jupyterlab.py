@@ -56,9 +56,10 @@ def test_a_token_is_clicked_branched_and_asked_about_and_the_pattern_edited_and_
             ),
         )
         page.goto(lab)
-        expect(page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]")).to_be_attached()
+        session = "window.jupyterapp?.shell.currentWidget?.sessionContext"
+        page.wait_for_function(f"{session}?.isReady && {session}.session?.kernel?.status === 'idle'", timeout=60_000)
         command(page, "notebook:run-all-cells")
-        expect(page.locator(".jp-Notebook")).to_contain_text("now: yes", timeout=180_000)
+        expect(page.locator(".jp-Notebook")).to_contain_text("now: yes", timeout=120_000)
         live, read_only = page.locator(".dp-live").all()
         expect(read_only.get_by_role("button", name="Run", exact=True)).to_be_hidden()
         expect(live.locator(".barlayer .point").first).to_be_attached()

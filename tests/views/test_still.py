@@ -43,7 +43,7 @@ def test_each_has_a_still_that_is_also_in_its_html_with_scripts_removed(made):
         bare = re.sub(r"<(script|style)\b.*?</\1>", "", result._repr_html_(), flags=re.DOTALL)
         [data] = re.findall(r'<img src="data:image/svg\+xml;base64,([^"]+)"', bare)
         assert base64.b64decode(data).decode() == result._repr_svg_(), name
-        assert ("<b>$x$" in words_in(result._repr_svg_())) == (name != "report"), name
+        assert "<b>$x$" in words_in(result._repr_svg_()), name
 
 
 def test_figures_are_plotlys_and_hold_the_results_own_numbers(made):
