@@ -11,13 +11,18 @@ from nbclient import NotebookClient
 from playground.files import write_whole
 
 FOLDER = Path(__file__).parent.parent / "notebooks"
+WIDGET = "application/vnd.jupyter.widget-view+json"
+
+
+def is_progress(output):
+    return output.get("name") == "stderr" or set(output.get("data", ())) == {WIDGET, "text/plain"}
 
 
 def keep_small(cell):
     """GitHub runs no scripts, so a committed output keeps only what the view shows without them."""
-    cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+    cell.outputs = [output for output in cell.outputs if not is_progress(output)]
     for data in (output.get("data", {}) for output in cell.outputs):
-        data.pop("application/vnd.jupyter.widget-view+json", None)
+        data.pop(WIDGET, None)
         if "text/html" in data:
             data["text/html"] = re.sub(
                 r'<(script|style)\b.*?</\1>| id="dp-\w+"', "", data["text/html"], flags=re.DOTALL

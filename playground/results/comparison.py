@@ -52,7 +52,7 @@ class Pair:
         first, second = f"`{self.first}`", f"`{self.second}`"
         if (difference := self.difference) is None:
             return f"{first} and {second} agree on {self.agreement.as_percent()} of the rows."
-        rows = f"Only {first} was right on {_rows(self.only_first)}, and only {second} on {self.only_second:,}."
+        rows = f"Rows that only one got right: {self.only_first:,} for {first}, {self.only_second:,} for {second}."
         if not self.is_shown:
             return f"No difference was shown between {second} and {first}: {difference.as_points()}. {rows}"
         way = "more" if difference.value > 0 else "less"

@@ -115,7 +115,8 @@ def as_range(low: float, high: float) -> str:
     """Percentages, rounded outwards so that they still are bounds. One figure stands only where the bounds have met."""
     digits = 3 if high >= 0.1 else 2
     if high - low <= 1e-6 * high:
-        return _digits(Context(digits).create_decimal_from_float(100 * low)) + "%"
+        rounded = _digits(Context(digits).create_decimal_from_float(100 * low))
+        return ">99.9%" if rounded == "100" and high < 1 - 1e-6 else f"{rounded}%"
     ends = [
         Context(digits, way).create_decimal_from_float(100 * p)
         for way, p in ((ROUND_FLOOR, low), (ROUND_CEILING, high))

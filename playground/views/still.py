@@ -77,7 +77,8 @@ def explanation_ribbon(explanation: Explanation) -> str:
     tokens = [
         _Token(word, shade) for text, shade in parts for word in re.findall(r"\s?\S{1,24}|\s{1,24}", text[:20_000])
     ]
-    return _ribbon(tokens[:200], "Shaded: from the fault on." if at < len(explanation.text) else "", len(tokens))
+    key = f"Shaded: from {'the answer' if explanation.verdict == 'wrapped' else 'the fault'} on."
+    return _ribbon(tokens[:200], key if at < len(explanation.text) else "", len(tokens))
 
 
 def _ribbon(tokens: Sequence[_Token], key: str, total: int | None = None) -> str:
