@@ -162,6 +162,7 @@ def test_a_tie_an_empty_output_and_the_end_of_the_context_are_said():
         ((0.42, 0.42), "42%"),
         ((1e-9, 0.0123), "0%–1.3%"),
         ((0.9999, 1), "99.9%–100%"),
+        ((0.9999, 0.9999), ">99.9%"),
     ],
 )
 def test_a_range_is_rounded_outwards(bounds, text):
