@@ -115,7 +115,7 @@ class Scheduler:
                 if not turn.is_running:
                     check_cancelled()
                     due = sorted((t for t in self._turns if not t.result), key=lambda t: self._tags[t.caller])
-                    if due[0] is turn and not any(t.is_running for t in due):
+                    if due[0] is turn and not any(t.is_running for t in self._turns):
                         requests = Counter(c.client for c in {*(t.caller for t in due), *self._still_expected()})
                         alone = (_PASS_TOKENS + turn.work) * turn.cost.parameters
                         horizon = self._tags[turn.caller] + alone * requests[turn.caller.client]

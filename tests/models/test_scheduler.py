@@ -1,7 +1,9 @@
 """Fairness is counted in passes. No test here depends on how long anything takes."""
 
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
@@ -73,7 +75,10 @@ def test_a_run_behind_a_heavy_client_takes_at_most_about_twice_as_long(room, req
     assert any("heavy" in dict(items) for items in room.during("light"))
 
 
-def test_a_short_request_waits_for_none_of_a_long_prompts_chunks(room):
+@pytest.mark.parametrize("attempt", range(20))
+def test_a_short_request_waits_for_none_of_a_long_prompts_chunks(room, request, attempt):
+    request.addfinalizer(partial(sys.setswitchinterval, sys.getswitchinterval()))
+    sys.setswitchinterval(1e-6)  # so that threads also meet in the gaps between two holds of the lock
     room.request("heavy", CHUNK)
     room.wait(20)
     room.request("light", 1, 6).result()
