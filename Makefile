@@ -12,7 +12,7 @@ lessons: .venv/runtime
 
 # Two processes of one thread each: torch processes that share cores slow each other tenfold.
 test: .venv/development
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadgroup $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadgroup -m 'not slow' $(ARGS)
 
 lint: .venv/development
 	$(BIN)/ruff check .
@@ -48,6 +48,8 @@ notebooks: .venv/development
 	-$(BIN)/python -m pip install --no-deps -r requirements-xgrammar.txt
 	touch $@
 
+# JupyterLab brings rfc3987-syntax, which a plain install lacks. With it, each of the tests' processes starts a second later.
 .venv/development: .venv/runtime
 	$(BIN)/python -m pip install -r requirements.txt -e '.[dev]'
+	$(BIN)/python -m pip uninstall -y rfc3987-syntax
 	touch $@

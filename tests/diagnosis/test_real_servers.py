@@ -11,7 +11,7 @@ import pytest
 import playground as pg
 from tests.support import ROOT, free_port
 
-pytestmark = pytest.mark.xdist_group("gguf")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("gguf")]
 LLAMA_SERVER, OLLAMA = ROOT / ".servers/llama.cpp/bin/llama-server", ROOT / ".servers/ollama/bin/ollama"
 BOUNDED = {"type": "object", "properties": {"year": {"type": "number", "maximum": 5}}, "required": ["year"]}
 BOUNDED |= {"additionalProperties": False}

@@ -179,6 +179,7 @@ def test_a_run_killed_half_way_and_resumed_equals_an_unbroken_one(tmp_path, smol
     assert out.read_bytes() == (tmp_path / "unbroken.csv").read_bytes()
 
 
+@pytest.mark.slow
 def test_a_cluster_of_two_workers_gives_the_same_result_with_one_load_each(tmp_path):
     from distributed import Client, LocalCluster
 

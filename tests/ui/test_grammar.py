@@ -1,5 +1,6 @@
 """Grammars and their stack, on the page and in the exported file."""
 
+import pytest
 from playwright.sync_api import expect
 
 import playground as pg
@@ -23,6 +24,7 @@ def check_drawn_stacks(page, trace):
     assert page.locator(".dp-token").evaluate_all(_DRAWN_AT_EACH_STEP) == expected
 
 
+@pytest.mark.xdist_group("real server")
 def test_a_grammar_is_typed_fixed_and_run_and_the_drawn_stack_is_the_traces(real_server, visit, tmp_path):
     page = visit(real_server)
     field(page, "pattern").fill(RECURSIVE)

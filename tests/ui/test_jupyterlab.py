@@ -46,6 +46,7 @@ def command(page, name, arguments=None):
     page.evaluate("([name, given]) => { jupyterapp.commands.execute(name, given ?? {}) }", [name, arguments])
 
 
+@pytest.mark.slow
 def test_a_token_is_clicked_branched_and_asked_about_and_the_pattern_edited_and_run(browser, lab):
     with browser.new_context(viewport={"width": 1300, "height": 2400}) as context:
         page, fetched = context.new_page(), []
