@@ -26,7 +26,7 @@ for unit, work, size in (("nodes", search, 400), ("rows under two variants", com
     seconds = []
     for count in (size, 10 * size):
         started = time.perf_counter()
-        result = work(count)
+        work(count)
         seconds.append(time.perf_counter() - started)
         print(f"{count:,} {unit}: {seconds[-1]:.1f} s, {count / seconds[-1]:.1f} a second")
-    print(f"Ten times the work: time x{seconds[1] / seconds[0]:.1f}", *result.summary(), sep="\n  ")
+    print(f"Ten times the work: time x{seconds[1] / seconds[0]:.1f}")

@@ -124,7 +124,7 @@ class BatchedContext:
         with enough_memory():
             tensor = self.model.decoder.new_cache(end + end // 8 + _SPARE_COLUMNS)
         if old:
-            tensor[:, :, :, :start] = old.tensor[:, :, :, :start]
+            _copy(old.tensor[:, :, :, :start], tensor[:, :, :, :start])
         self.cache, self.owns_cache = KVCache(tensor), True
         return tensor
 
@@ -153,9 +153,8 @@ class _Input:
             self.start = context.seek(request.tokens[: -self.wanted])
             self.tokens = request.tokens[self.start :]
         self.cache = context.writable(self.start - len(restored), self.start + len(self.tokens))
-        if restored:
-            with torch.inference_mode():
-                self.cache[:, :, :, self.start - len(restored) : self.start] = torch.stack(restored, dim=3)
+        for column, values in enumerate(restored, self.start - len(restored)):
+            _copy(values, self.cache[:, :, :, column])
 
     def _lay_out_tree(self, tree: TokenTree) -> list[torch.Tensor]:
         """Returns the columns of ancestors that need not be fed again. They come first."""
@@ -198,8 +197,18 @@ class _Input:
         """Only now does the context count on the new columns, so a pass that fails leaves it sound."""
         self.context.tokens = list(self.request.tokens)
         for path, column in self.columns.items():
-            self.context.branches[path] = self.cache[:, :, :, column].clone()
+            values = self.cache[:, :, :, column]
+            self.context.branches[path] = _copy(values, values.new_empty(values.shape))
         logits = self.rows[0] if len(self.rows) == 1 else np.concatenate(self.rows)
         if self.is_first:
             self.context.share(logits.copy())
         return logits
+
+
+@torch.inference_mode()
+def _copy(source: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
+    """On one core. torch's own copy would give a request's thread an OpenMP team; see `Scheduler.keep_to_one_thread`."""
+    if not target.is_cpu:
+        return target.copy_(source)
+    np.copyto(target.view(torch.uint8).numpy(), source.view(torch.uint8).numpy())
+    return target
