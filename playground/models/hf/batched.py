@@ -207,7 +207,7 @@ class _Input:
 
 @torch.inference_mode()
 def _copy(source: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
-    """On one core. torch's own copy would give a request's thread an OpenMP team; see `Scheduler.keep_to_one_thread`."""
+    """On one core. torch's copy would give a request's thread an OpenMP team; see `Scheduler.keep_to_one_thread`."""
     if not target.is_cpu:
         return target.copy_(source)
     np.copyto(target.view(torch.uint8).numpy(), source.view(torch.uint8).numpy())
