@@ -83,13 +83,19 @@ def summarise(
     return Comparison(
         variants={name: _variant(job, name, rows, labelled) for name, rows in own.items()},
         pairs=tuple(_pair(names, own, answers, labelled) for names in combinations(own, 2)),
-        rows=with_results((as_frame(table) if frame is None else frame).iloc[: len(records)], job, records),
+        rows=with_results((as_frame(table) if frame is None else _numbered(frame)).iloc[: len(records)], job, records),
         disagreeing=tuple(row for row, given in enumerate(zip(*answers.values(), strict=True)) if len(set(given)) > 1),
         labelled=labelled,
         notes=tuple(_notes(job, len(records), labelled)),
         _cells=cells,
         _trace=trace,
     )
+
+
+def _numbered(frame: "pd.DataFrame") -> "pd.DataFrame":
+    """A row has one number, in `rows`, in the view and for `trace`. An index of another kind becomes a column."""
+    is_plain = frame.index.to_list() == list(range(len(frame)))
+    return frame.reset_index(drop=is_plain, allow_duplicates=True)
 
 
 def _of_variant(record: dict[str, Any], name: str) -> dict[str, Any]:

@@ -33,9 +33,20 @@ def report(scored: Any, labels: Any = None, *, labels_as: str | None = None) -> 
     else:
         meta = scored.attrs.get("playground", {})
     job = (Job.from_dict(meta) if "template" in meta else _inferred(table)).with_options_of(table)
-    found = make_report(job, table, _results(job, table), _truth(job, table, labels, labels_as))
+    found = make_report(job, table, _results(job, table), _truth(job, table, _aligned(labels, scored), labels_as))
     found.notes += earlier_rule_notes(meta)
     return found
+
+
+def _aligned(labels: Any, scored: Any) -> Any:
+    """A Series goes with a frame by its index, as everywhere in pandas."""
+    import pandas as pd
+
+    if not isinstance(labels, pd.Series) or not isinstance(scored, pd.DataFrame) or labels.index.equals(scored.index):
+        return labels
+    if not labels.index.is_unique or not scored.index.isin(labels.index).all():
+        raise PlaygroundError("labels has another index than scored. To match them by position, give labels.to_list().")
+    return labels.reindex(scored.index)
 
 
 def _truth(job: Job, table: Table, labels: Any, reading: str | None) -> Any:

@@ -49,7 +49,7 @@ def test_on_a_real_model_it_equals_a_plain_loop_over_generate(smol):
         assert found.variants[name].tokens == np.mean([len(trace.steps) for trace in traces])
     pushes = [np.mean([1 - step.allowed_mass for step in trace.steps]) for trace in held]
     assert found.variants["json"].mask_push == pytest.approx(np.mean(pushes), abs=1e-4)
-    assert (found.trace(1, "json").text, list(found.rows.index)) == (held[1].text, list("wxyz"))
+    assert (found.trace(1, "json").text, list(found.rows["index"])) == (held[1].text, list("wxyz"))
 
 
 def test_a_difference_is_paired_and_its_rows_are_listed():
@@ -186,3 +186,10 @@ def test_variants_as_json_take_every_setting():
 def test_bad_variants_are_named(text, cause):
     with pytest.raises(pg.PlaygroundError, match=cause):
         read_variants(text)
+
+
+def test_a_row_of_a_sorted_frame_opens_under_the_number_that_the_result_shows():
+    found = pg.compare(worker(), FRAME[:6][::-1], "{n}?", VARIANTS | {"same": None}, "truth")
+    assert len(found.disagreements) == 4
+    for row, shown in found.disagreements.iterrows():
+        assert found.trace(row, "free").prompt == f"{shown['n']}?"

@@ -97,3 +97,10 @@ def test_with_fixed_options_a_reading_by_position_is_never_silent():
     assert pg.report(scored([[0.8, 0.2]] * 2, ["bad", "good"]), ["b", "g"]).accuracy is None
     ratings = scored([[0.8, 0.1, 0.1]] * 3, ["1", "2", "3"]).assign(expected_value=1.3)
     assert "set labels_as to index" in pg.report(ratings, [0, 1, 2]).warnings[0]
+
+
+def test_a_series_of_labels_is_matched_by_its_index():
+    frame = scored([[0.8, 0.2], [0.1, 0.9], [0.3, 0.7]], ["yes", "no"], truth=["yes", "no", "no"])
+    assert pg.report(frame[::-1], frame.truth).accuracy == pg.report(frame[1:], frame.truth).accuracy == 1
+    with pytest.raises(pg.PlaygroundError, match="another index"):
+        pg.report(frame.set_axis([7, 8, 9]), frame.truth)
