@@ -86,8 +86,8 @@ class Comparison(Charted):
         return self._trace(int(row), variant)
 
     def summary(self) -> list[str]:
-        """The findings, and then what could mislead. Backticks mark a name."""
-        lines = [*map(str, self.pairs)] or [
+        """The findings, with the differences shown first, and then what could mislead. Backticks mark a name."""
+        lines = [*map(str, sorted(self.pairs, key=lambda pair: not pair.is_shown))] or [
             f"`{v.name}` is right on {v.accuracy.as_percent()}."
             for v in self.variants.values()
             if v.accuracy is not None

@@ -69,7 +69,8 @@ class Report(Charted):
         lines = [f"{self.rows:,} rows: {self.errors:,} with an error, {low}.", *self.warnings]
         if self.per_char_differs:
             lines.append(
-                f"In {self.per_char_differs:,} rows the winner per character is not `best`, which favours short ones."
+                f"In {self.per_char_differs:,} row{'s' * (self.per_char_differs > 1)} the winner per character is not "
+                "`best`, which favours short ones."
             )
         if self.order_changes is not None:
             lines.append(

@@ -69,8 +69,12 @@ def _of_one_line(line: str, doubts: list[str]) -> Iterable[str]:
     is_expanded = len(ranges) == 1 and sum(bool(re.search(r"\d", text)) for text, _ in cells) == 1
     if ranges and not is_expanded:
         doubts.append(f"(`{ranges[0]}` stands beside other numbers, so it is one option and not a range.)")
-    if joined := next((text for text in bare if re.search(r"(^|\s)or\s", text)), None):
-        doubts.append(f"(`{joined[:60]}` is one option, with its “or”.)")
+    if joined := next(filter(None, (re.search(r"(?:^|\s)(or|and)\s", text) for text in bare)), None):
+        doubts.append(f"(`{joined.string[:60]}` is one option, with its “{joined[1]}”.)")
+    if dots := next((text for text in bare if re.fullmatch(r"\.{2,}|…|etc\.?", text)), None):
+        doubts.append(f"(`{dots}` is taken as an option. Write them all out, or a range such as 1-10.)")
+    elif len(bare) > 1 and [text for text in bare if text.endswith(".")] == bare[-1:]:
+        doubts.append(f"(`{bare[-1][-60:]}` keeps its full stop.)")
     for text, is_quoted in cells:
         yield from _range(text) if is_expanded and not is_quoted and text in ranges else [text]
 

@@ -23,11 +23,10 @@ def _masked(outcome: Outcome) -> Bounds:
 
 
 def _leading(outcomes: Outcomes, count: int) -> list[Outcome]:
-    """Those that lead by either measure, in the order of belief."""
+    """Those that lead by either measure, in the order of their higher low bound."""
     by_mask = sorted(outcomes.outputs, key=lambda outcome: -outcome.masked_low)
     ranked = dict.fromkeys(outcome for pair in zip(outcomes.outputs, by_mask, strict=True) for outcome in pair)
-    kept = set(list(ranked)[:count])
-    return [outcome for outcome in outcomes.outputs if outcome in kept]
+    return sorted(list(ranked)[:count], key=lambda outcome: -max(outcome.prob_low, outcome.masked_low))
 
 
 def outcomes_figure(outcomes: Outcomes) -> Figure:

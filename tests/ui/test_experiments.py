@@ -40,6 +40,13 @@ def test_one_click_searches_the_forms_constraint_and_the_search_stops_and_goes_f
     expect(page.locator(f"{result} .dp-stale")).to_be_hidden()
     expect(history(page, "choices")).to_have_count(2)
 
+    model.hold(0)
+    press(page, "Search further, to 2,048")
+    assert model.is_waiting.wait(30)
+    page.reload()
+    model.release()
+    expect(page.locator(result)).to_contain_text("broke off before its result had arrived")
+
     press(page, "Changed answer", "#examples")
     expect(page.locator(result)).to_contain_text("The winner changes.")
 

@@ -13,7 +13,10 @@ class Tab {
     this.active = this.waiting = null;
     this.status = el("p.dp-notice.dp-status", { role: "status", hidden: true });
     this.ready = new Promise((resolve) => (this.onMounted = resolve));
-    addEventListener("pagehide", () => this.active?.result && this.results.keep(this.active.result));
+    addEventListener("pagehide", () => {
+      if (this.active?.result) this.results.keep(this.active.result);
+      else if (this.active) store.write(`unanswered/${this.name}`, true);
+    });
   }
 
   // The tab's own script calls this. `actions` are what its buttons do besides starting and stopping work.
@@ -23,6 +26,8 @@ class Tab {
     this.results = new Results(this.name, this.form, view);
     root.append(el("div.dp-stack", {}, this.status, this.results.parts));
     for (const result of this.results.restore()) ask("stop", result.press);
+    if (store.read(`unanswered/${this.name}`)) this.say("The work under way broke off before its result had arrived.");
+    store.remove(`unanswered/${this.name}`);
     this.onMounted();
   }
 

@@ -130,7 +130,8 @@ def add_controls(fields: Fields) -> None:
         about = "An index counts from 0, and a number from 1."
         add("labels_as", gr.Radio, "A label is the option's", choices=["auto", *READINGS], info=about)
     with fields.folded("Compare variants"):
-        about = "Each name maps to null (free text), or to a regex, schema or grammar and its own settings."
+        about = "Each name maps to null (free text), or to a regex, schema or grammar and its own settings. "
+        about += "“Start the answer with” and the options above are not used here: give a variant its own prefix."
         code("variants", "Variants (JSON)", 14, lines=4, info=about)
         with gr.Row():
             fields.button("compare", "Compare", "batch-compare", size="sm", variant="primary", min_width=100)

@@ -6,7 +6,7 @@ function firstRows({ header, rows, own }) {
   const short = (cell, column) => (column >= own && /^-?\d+\.\d+(e-\d+)?$/.test(cell) ? Number(cell).toFixed(3) : cell);
   const cells = rows.map((row) => row.map(short));
   const box = el("div.dp-scroll", { tabindex: 0, role: "group", "aria-label": "Rows" }, table(header, cells));
-  return panel("rows", `The first ${rows.length} rows`, [], box);
+  return panel("rows", rows.length === 1 ? "The first row" : `The first ${rows.length} rows`, [], box);
 }
 
 const isComparison = (result) => result.messages[0].action === "compare";
@@ -78,7 +78,8 @@ function draw(result, stage) {
   const latest = latestOf(result);
   if (stage.drawn === latest && !result.brokeOff) return;
   const [value, max] = latest.done ?? [];
-  const broken = `This broke off after ${count(value ?? 0)} rows or so. Press ${buttonOf(result)} to go on from there.`;
+  const where = isComparison(result) ? ", under “Compare variants”," : "";
+  const broken = `This broke off after ${count(value ?? 0)} rows or so. Press ${buttonOf(result)}${where} to go on from there.`;
   const lines = (result.brokeOff ? [broken] : latest.lines).map((line) => el("p", {}, prose(line)));
   const parts = [
     el("p.dp-origin.dp-muted", { html: result.messages[0].origin }),
