@@ -1,6 +1,6 @@
 """A classroom on a public server at 127.0.0.1: short requests, among the heaviest that public mode allows.
 
-`python -m benchmarks.load 1800` sends that many short requests in place of 300.
+`python -m benchmarks.load 12` runs only the classroom, for that many waves in place of 8.
 """
 
 import json
@@ -9,63 +9,35 @@ import sys
 import tempfile
 import threading
 import time
-import urllib.request
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager
-from itertools import count
 from pathlib import Path
-from uuid import uuid4
 
-import httpx
 from huggingface_hub.constants import HF_HUB_CACHE
 
+import playground as pg
 from benchmarks.server import served
+from benchmarks.visitors import (
+    BAD,
+    NUMBERS,
+    Table,
+    long_prompt,
+    long_run,
+    many_options,
+    question,
+    short_run,
+    stalled_download,
+)
 from tests.fake_hub import stalling_hub
-from tests.plain_http import call, send
+from tests.plain_http import call
 from tests.support import SMOL
 
-CLIENTS, DEADLINE = 30, 1800
-REQUESTS = int(sys.argv[1]) if len(sys.argv) > 1 else 300
-NUMBERS = count(100)
-BAD = [
-    ("check", ["a(?R)b"]),
-    ("generate", ["Hi", "(("]),
-    ("generate", ["Hi", "((a{1000}){1000}){1000}("]),
-    ("generate", ["x" * 9_000]),
-    ("choices", ["Hi", ["a", "a"]]),
-]
-
-
-def long_prompt(client):
-    """A digit is a token, so these 7,600 characters nearly fill the model's context."""
-    return send(address, "generate", [f"{next(NUMBERS)}" + "7" * 7_600, "[0-9]+~", None, False, 512], client)
-
-
-def long_run(client):
-    return send(address, "generate", [f"Write essay {next(NUMBERS)}.", "[a-z ]+~", None, False, 512], client)
-
-
-def many_options(client):
-    return send(address, "choices", [f"Pick {next(NUMBERS)}.", [f"{n:03}" + "7" * 36 for n in range(200)]], client)
-
-
-def table(client):
-    """As the Batch tab sends it."""
-    rows = "review\n" + "".join(f"Visit {next(NUMBERS)} was {'very ' * 100}good.\n" for _ in range(200))
-    [path] = httpx.post(f"{address}gradio_api/upload", files={"files": ("rows.csv", rows)}).json()
-    page = httpx.get(f"{address}config").json()
-    [view] = [part["id"] for part in page["components"] if part["props"].get("elem_id") == "batch-view"]
-    [event] = [event["id"] for event in page["dependencies"] if [view, "work"] in event["targets"]]
-    form, session = {"file": {"path": path}, "model": "", "dtype": "float32"}, uuid4().hex
-    press = {"action": "score", "form": form, "press": session, "secret": client}
-    body = {"data": [], "event_data": press, "fn_index": event, "session_hash": session}
-    httpx.post(f"{address}gradio_api/queue/join", json=body).raise_for_status()
-    return urllib.request.urlopen(f"{address}gradio_api/queue/data?session_hash={session}")
-
-
-def stalled_download(client):
-    return send(address, "choices", ["Hi", ["a", "b"], "", "boundary", "Qwen/Qwen3-0.6B"], client)
+CLIENTS, REQUESTS = 30, 600
+WAVES = int(sys.argv[1]) if len(sys.argv) > 1 else 8
+HEAVY = [long_prompt, long_run, many_options, Table]
+# The last third of the waves may peak this much higher than the middle third.
+LEVEL = 1.02
 
 
 @contextmanager
@@ -73,38 +45,28 @@ def visitor(client, works):
     """One client with these under way. It hangs up at the end."""
     with ExitStack() as streams:
         for work in works:
-            streams.enter_context(closing(work(client)))
+            streams.enter_context(closing(work().send(address, client)))
         time.sleep(3)
         yield
 
 
-def question(client):
-    number = next(NUMBERS)
-    answer = call(address, "choices", [f"Is {number} even? Answer yes or no.", ["Yes", "No"]], client)
-    return answer["best"] in ("Yes", "No") and str(number) in answer["prompt"]
-
-
-def short_run(client):
-    """It has an answer that only it can get, so a mix-up between clients would show."""
-    run = call(address, "generate", [f"Ticket {(number := next(NUMBERS))}?", "[0-9]{3}-[0-9]{4}"], client)
-    return run["valid"] and f"Ticket {number}?" in run["prompt"]
-
-
-def timed(work, *arguments):
+def ask(work, client):
+    """The outcome, the seconds that it took, and the work with its answer."""
     started = time.perf_counter()
-    return work(*arguments), time.perf_counter() - started
+    is_right = work.is_right(work.send(address, client))
+    return "right" if is_right else "WRONG", time.perf_counter() - started, work
 
 
 def median_seconds(work):
-    answers = [timed(work, "light") for _ in range(15)]
-    assert all(is_right for is_right, _ in answers)
-    return statistics.median(seconds for _, seconds in answers)
+    outcomes, seconds, _ = zip(*(ask(work(), "light") for _ in range(15)), strict=True)
+    assert set(outcomes) == {"right"}
+    return statistics.median(seconds)
 
 
 def short_behind_heavy():
-    heaviest = [long_prompt, *[long_run] * 14, many_options, table, stalled_download]
+    heaviest = [*HEAVY, *[long_run] * 13, stalled_download]
     kinds = {"a long prompt": [long_prompt], "four long runs": [long_run] * 4, "200 options": [many_options]}
-    for name, works in (kinds | {"a table": [table], "all of those, and a stalled download": heaviest}).items():
+    for name, works in (kinds | {"a table": [Table], "all of those, and a stalled download": heaviest}).items():
         alone = [median_seconds(work) for work in (question, short_run)]
         with visitor("heavy", works):
             busy, behind = process.cpu_percent(1), [median_seconds(work) for work in (question, short_run)]
@@ -118,38 +80,62 @@ def short_behind_heavy():
 def request(number):
     client = f"student {threading.get_ident()}"
     if number % 6 == 0:
-        return "bad, refused" if "error" in call(address, *BAD[number // 6 % len(BAD)], client) else "WRONG"
+        return "bad, refused" if "error" in call(address, *BAD[number // 6 % len(BAD)], client) else "WRONG", 0, None
     if number % 6 == 1:
-        with closing(long_run(f"leaver {number}")):
-            return time.sleep(0.2) or "hung up"
+        with closing(long_run().send(address, f"leaver {number}")):
+            return time.sleep(0.2) or "hung up", 0, None
     if number % 6 == 2:
-        is_right = call(address, "check", [f"x{number}", None, False, f"x{number}"], client)["matches"]
-    else:
-        is_right = (short_run if number % 6 == 3 else question)(client)
-    return "right" if is_right else "WRONG"
+        text = f"x{next(NUMBERS)}"
+        return "right" if call(address, "check", [text, None, False, text], client)["matches"] else "WRONG", 0, None
+    return ask((short_run if number % 6 == 3 else question)(), client)
+
+
+def wave():
+    """Each heavy client is served to the end, among the students. Gives both kinds' answers, and the peak memory."""
+    with visitor("download", [stalled_download]), ThreadPoolExecutor(len(HEAVY) + CLIENTS) as threads:
+        students, peak = threading.Semaphore(CLIENTS), 0
+
+        def student(number):
+            with students:
+                return request(number)
+
+        heavy = [threads.submit(ask, work(), work.__name__) for work in HEAVY]
+        short = [threads.submit(student, number) for number in range(REQUESTS)]
+        while wait(heavy + short, timeout=0.5).not_done:
+            peak = max(peak, process.memory_info().rss)
+    return [answer.result() for answer in heavy], [answer.result() for answer in short], peak
 
 
 def classroom():
-    outcomes, waits, memory = Counter(), [], []
-    with ExitStack() as stack, ThreadPoolExecutor(CLIENTS) as clients:
-        for work in (long_prompt, long_run, many_options, table, stalled_download):
-            stack.enter_context(visitor(work.__name__, [work]))
-        answers = clients.map(lambda n: timed(request, n), range(REQUESTS), timeout=DEADLINE)
-        for done, (outcome, seconds) in enumerate(answers, 1):
-            outcomes[outcome] += 1
-            waits += [seconds] * (outcome == "right")
-            if done % (REQUESTS // 6) == 0:
-                memory.append(f"{process.memory_info().rss / 1e9:.2f}")
-    print(f"{json.dumps(outcomes)}; a good request took {statistics.median(waits):.1f} s, {max(waits):.1f} s at most")
-    print(f"Same process throughout: {process.is_running()}. GB after each sixth: {', '.join(memory)}")
-    if outcomes["WRONG"]:
-        raise SystemExit(1)
+    """Gives whether all was right and memory was level, and the last wave's work."""
+    outcomes, waits, peaks = Counter(), [], []
+    for number in range(1, WAVES + 1):
+        heavy, short, peak = wave()
+        outcomes.update(outcome for outcome, _, _ in heavy + short)
+        waits += [seconds for _, seconds, work in short if work]
+        peaks.append(peak)
+        memory = f"{peak / 1e9:.2f} GB at the peak and {process.memory_info().rss / 1e9:.2f} after"
+        print(f"Wave {number}: {memory}. The heavy ones took {[round(each[1]) for each in heavy]} s", flush=True)
+    third = max(1, WAVES // 3)
+    growth = max(peaks[-third:]) / max(peaks[-2 * third : -third] or peaks)
+    print(json.dumps(outcomes), f"Same process throughout: {process.is_running()}")
+    print(f"A question or a short run took {statistics.median(waits):.1f} s, and {max(waits):.1f} s at most")
+    print(f"Peak memory in the last third of the waves, against the third before: x{growth:.3f}", flush=True)
+    return not outcomes["WRONG"] and growth <= LEVEL, [work for _, _, work in heavy + short if work]
 
 
 with stalling_hub(unknown=[SMOL]) as hub, tempfile.TemporaryDirectory() as cache:
     folder = "models--" + SMOL.replace("/", "--")
     Path(cache, folder).symlink_to(Path(HF_HUB_CACHE, folder))
     with served("--public", "--model", SMOL, **hub.environment, HF_HUB_CACHE=cache) as (address, process, _):
-        short_run("first")
-        short_behind_heavy()
-        classroom()
+        ask(short_run(), "first")
+        if len(sys.argv) == 1:
+            short_behind_heavy()
+        is_sound, works = classroom()
+model = pg.load(SMOL)
+agreeing = sum(work.agrees_with(model) for work in works)
+print(
+    f"Of the last wave's {len(works)} answers from the model, {agreeing} are the same from the library, one at a time"
+)
+if not is_sound or agreeing < len(works):
+    raise SystemExit(1)

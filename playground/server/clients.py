@@ -11,6 +11,7 @@ from gradio.context import LocalContext
 from playground.callers import Caller, Slots
 from playground.errors import PlaygroundError
 from playground.limits import current_limits
+from playground.server.gradio_queue import hang_up_check
 
 Item = TypeVar("Item")
 
@@ -24,17 +25,14 @@ def request_caller(client: str | None = None, wants_stop: Callable[[], bool] = l
     A client is a session of the page or of `gradio_client`. A plain HTTP call has none, so it goes by a header or else
     by its address.
     """
-    request, page = LocalContext.request.get(None), LocalContext.blocks.get(None)
-    event_id = LocalContext.event_id.get(None)
+    request, event_id, has_hung_up = LocalContext.request.get(None), LocalContext.event_id.get(None), hang_up_check()
     if not client and request:
         # A script's question comes as a bare request, with the session only in its body.
         session = getattr(request, "session_hash", None) or vars(request).get("_json", {}).get("session_hash")
         address = getattr(request.client, "host", None)
         # Gradio gives a call that has no session the id of its event.
         client = request.headers.get("x-playground-client") or (address if session in (None, event_id) else session)
-    # Gradio marks the event when its client hangs up, and has no public way to ask.
-    event = page._queue.event_ids_to_events.get(event_id) if page and event_id else None
-    return Caller(str(client)[:64], lambda: wants_stop() or (event is not None and not event.alive))
+    return Caller(str(client)[:64], lambda: wants_stop() or has_hung_up())
 
 
 def served_for(caller: Caller, items: Generator[Item, None, None]) -> Generator[Item, None, None]:

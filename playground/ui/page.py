@@ -20,6 +20,7 @@ from playground.errors import PlaygroundError
 from playground.limits import current_limits
 from playground.models.scheduler import SCHEDULER
 from playground.server.api import ApiBlocks, add_api
+from playground.server.gradio_queue import bound_mailboxes
 from playground.server.policy import Policy
 from playground.server.service import Service
 from playground.ui.batch.folders import keep_tidy
@@ -68,7 +69,8 @@ def build_page(service: Service) -> tuple[gr.Blocks, str]:
     head = f"<style>{view_style()}{asset('assets/page.css')}{hidden}</style>"
     head += f"<script>{view_script()}</script><script>(() => {{ {script} }})();</script>"
     # Requests wait for their turns in `Admission` and the scheduler, which know whose they are, and not in Gradio.
-    return page.queue(max_size=current_limits().queue, api_open=False, default_concurrency_limit=None), head
+    bound_mailboxes(page.queue(max_size=current_limits().queue, api_open=False, default_concurrency_limit=None))
+    return page, head
 
 
 def serve(
@@ -95,8 +97,9 @@ def _is_loopback(host: str) -> bool:
 
 
 def launch(service: Service, host: str, port: int | None) -> gr.Blocks:
-    # By default Gradio rebuilds a table of all past events, for a monitoring page that is off, after every event.
+    # By default Gradio keeps 10,000 past events for a monitoring page that is off, and tabulates them after each.
     os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(10**9))
+    os.environ.setdefault("GRADIO_ANALYTICS_MAX_EVENTS", "1")
     page, head = build_page(service)
     megabytes = getattr(current_limits(), service.policy.file_limit)
     try:

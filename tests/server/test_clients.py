@@ -1,8 +1,13 @@
 import threading
+import time
+import urllib.request
 from contextlib import ExitStack
 
+import pytest
+
 from playground.callers import current_caller
-from tests.plain_http import call, send
+from playground.server import gradio_queue
+from tests.plain_http import answer, call, post, send
 from tests.support import Scripted
 
 
@@ -43,3 +48,38 @@ def test_a_plain_call_with_the_arguments_of_the_first_release_or_fewer_is_answer
     assert call(address, "generate", ["?", "a", None, False, 256, 0, 1, None, " But wait,", 0, False, ""])["valid"]
     assert call(address, "check", ["a", None, False, "a"])["matches"]
     assert call(address, "generate", ["?", "b"])["text"] == "b"
+
+
+@pytest.fixture
+def queue(monkeypatch):
+    """Gives Gradio's queue for the page that was served, which has room for ten idle sessions."""
+    from playground.ui import page
+
+    pages = []
+    monkeypatch.setattr(page, "bound_mailboxes", lambda made: pages.append(made) or gradio_queue.bound_mailboxes(made))
+    monkeypatch.setattr(gradio_queue, "_MOST_BYTES", 10 * gradio_queue._LEAST_BYTES)
+    return lambda: pages[0]._queue
+
+
+def test_many_calls_leave_nothing_behind_and_cost_nobody_a_run_or_an_answer(serve, queue):
+    address = serve(model := Endless())
+    running = send(address, "generate", ["!", "a{3}"], "patient")
+    assert model.arrived.acquire(timeout=60)
+    unfetched = post(address, "check", ["a", None, False, "a"])
+    for number in range(40):
+        assert call(address, "check", ["[0-9]+", None, False, str(number)])["matches"]
+        send(address, "check", ["a"]).close()
+    assert len(queue().pending_messages_per_session) < 15
+    assert len(queue().pending_event_ids_session) < 15
+    model.released.set()
+    assert answer(running)["text"] == "aaa"
+    assert answer(urllib.request.urlopen(unfetched, timeout=60))["matches"]
+
+
+def test_long_results_that_nobody_fetches_count_by_their_size(serve, queue):
+    address, results = serve(Scripted(lambda text: ["a"])), []
+    for _ in range(8):
+        results.append(post(address, "generate", ["?", "a[a-z]{199}"]))
+        assert any(not queue().event_ids_to_events or time.sleep(0.1) for _ in range(600))
+    assert len(queue().pending_messages_per_session) <= 3
+    assert len(answer(urllib.request.urlopen(results[-2], timeout=60))["text"]) == 200

@@ -1,0 +1,120 @@
+"""What the load benchmark's visitors send. Each request is new, and has an answer that only it can get."""
+
+import json
+import math
+import re
+import urllib.request
+from dataclasses import dataclass
+from itertools import count
+from uuid import uuid4
+
+import httpx
+import numpy as np
+import pandas as pd
+
+import playground as pg
+from playground.ui.batch.form import BatchForm
+from tests.plain_http import answer, send
+
+NUMBERS = count(100)
+BAD = [
+    ("check", ["a(?R)b"]),
+    ("generate", ["Hi", "(("]),
+    ("generate", ["Hi", "((a{1000}){1000}){1000}("]),
+    ("generate", ["x" * 9_000]),
+    ("choices", ["Hi", ["a", "a"]]),
+]
+
+
+@dataclass
+class Run:
+    prompt: str
+    regex: str
+    got: dict | None = None
+
+    def send(self, address, client):
+        return send(address, "generate", [self.prompt, self.regex, None, False, 512], client)
+
+    def is_right(self, stream):
+        """A long run is cut off before its "~"."""
+        self.got = answer(stream)
+        return self.prompt in self.got["prompt"] and bool(re.fullmatch(self.regex.rstrip("~"), self.got["text"]))
+
+    def agrees_with(self, model):
+        return pg.generate(model, self.prompt, pg.Regex(self.regex), 512).text == self.got["text"]
+
+
+@dataclass
+class Question:
+    prompt: str
+    options: list[str]
+    model: str = ""
+    got: dict | None = None
+
+    def send(self, address, client):
+        return send(address, "choices", [self.prompt, self.options, "", "boundary", self.model], client)
+
+    def is_right(self, stream):
+        self.got = answer(stream)
+        return self.prompt in self.got["prompt"] and self.got["best"] in self.options
+
+    def agrees_with(self, model):
+        pairs = zip(pg.choices(model, self.prompt, self.options).options, self.got["options"], strict=True)
+        return all(math.isclose(ours.prob, got["prob"], abs_tol=1e-4) for ours, got in pairs)
+
+
+class Table:
+    """200 rows, as the Batch tab sends them."""
+
+    def __init__(self):
+        self.reviews = [f"Visit {next(NUMBERS)} was {'very ' * 100}good." for _ in range(200)]
+
+    def send(self, address, client):
+        rows = "\n".join(["review", *self.reviews])
+        [path] = httpx.post(f"{address}gradio_api/upload", files={"files": ("rows.csv", rows)}).json()
+        page = httpx.get(f"{address}config").json()
+        [view] = [part["id"] for part in page["components"] if part["props"].get("elem_id") == "batch-view"]
+        [event] = [event["id"] for event in page["dependencies"] if [view, "work"] in event["targets"]]
+        form, session = {"file": {"path": path}, "model": "", "dtype": "float32"}, uuid4().hex
+        press = {"action": "score", "form": form, "press": session, "secret": client}
+        body = {"data": [], "event_data": press, "fn_index": event, "session_hash": session}
+        httpx.post(f"{address}gradio_api/queue/join", json=body).raise_for_status()
+        return urllib.request.urlopen(f"{address}gradio_api/queue/data?session_hash={session}")
+
+    def is_right(self, stream):
+        with stream:
+            [last] = [json.loads(line.removeprefix(b"data:")) for line in stream if b'"process_completed"' in line]
+        self.got = json.loads(last["output"]["data"][0].splitlines()[-1])
+        return self.got["done"] == [200, 200]
+
+    def agrees_with(self, model):
+        """In the rows that the tab shows."""
+        got, form = pd.DataFrame(self.got["rows"], columns=self.got["header"]), BatchForm()
+        frame = pd.DataFrame({"review": self.reviews[: len(got)]})
+        ours = pg.score_table(model, frame, form.template, list("12345"), prefix=form.prefix, progress=False)
+        return np.allclose(ours["expected_value"], got["expected_value"].astype(float), rtol=0, atol=1e-3)
+
+
+def question():
+    return Question(f"Is {next(NUMBERS)} even? Answer yes or no.", ["Yes", "No"])
+
+
+def short_run():
+    return Run(f"Ticket {next(NUMBERS)}?", "[0-9]{3}-[0-9]{4}")
+
+
+def long_prompt():
+    """A digit is a token, so these 7,600 characters nearly fill the model's context."""
+    return Run(f"{next(NUMBERS)}" + "7" * 7_600, "[0-9]+~")
+
+
+def long_run():
+    return Run(f"Write essay {next(NUMBERS)}.", "[a-z ]+~")
+
+
+def many_options():
+    return Question(f"Pick {next(NUMBERS)}.", [f"{n:03}" + "7" * 36 for n in range(200)])
+
+
+def stalled_download():
+    return Question("Hi", ["a", "b"], "Qwen/Qwen3-0.6B")
