@@ -1,6 +1,6 @@
 """A classroom on a public server at 127.0.0.1: short requests, among the heaviest that public mode allows.
 
-`python -m benchmarks.load 12` runs only the classroom, for that many waves in place of 8.
+`python -m benchmarks.load 12` runs only the classroom, for that many waves in place of 6.
 """
 
 import json
@@ -25,6 +25,7 @@ from benchmarks.visitors import (
     long_prompt,
     long_run,
     many_options,
+    page_run,
     question,
     short_run,
     stalled_download,
@@ -33,8 +34,8 @@ from tests.fake_hub import stalling_hub
 from tests.plain_http import call
 from tests.support import SMOL
 
-CLIENTS, REQUESTS = 30, 600
-WAVES = int(sys.argv[1]) if len(sys.argv) > 1 else 8
+CLIENTS, REQUESTS = 30, 1_200
+WAVES = int(sys.argv[1]) if len(sys.argv) > 1 else 6
 HEAVY = [long_prompt, long_run, many_options, Table]
 # The last third of the waves may peak this much higher than the middle third.
 LEVEL = 1.02
@@ -87,20 +88,19 @@ def request(number):
     if number % 6 == 2:
         text = f"x{next(NUMBERS)}"
         return "right" if call(address, "check", [text, None, False, text], client)["matches"] else "WRONG", 0, None
-    return ask((short_run if number % 6 == 3 else question)(), client)
+    return ask((short_run, page_run, question)[number % 6 - 3](), client)
 
 
 def wave():
     """Each heavy client is served to the end, among the students. Gives both kinds' answers, and the peak memory."""
-    with visitor("download", [stalled_download]), ThreadPoolExecutor(len(HEAVY) + CLIENTS) as threads:
-        students, peak = threading.Semaphore(CLIENTS), 0
-
-        def student(number):
-            with students:
-                return request(number)
-
-        heavy = [threads.submit(ask, work(), work.__name__) for work in HEAVY]
-        short = [threads.submit(student, number) for number in range(REQUESTS)]
+    peak = 0
+    with (
+        visitor("download", [stalled_download]),
+        ThreadPoolExecutor() as others,
+        ThreadPoolExecutor(CLIENTS) as students,
+    ):
+        heavy = [others.submit(ask, work(), work.__name__) for work in HEAVY]
+        short = [students.submit(request, number) for number in range(REQUESTS)]
         while wait(heavy + short, timeout=0.5).not_done:
             peak = max(peak, process.memory_info().rss)
     return [answer.result() for answer in heavy], [answer.result() for answer in short], peak

@@ -3,9 +3,10 @@
 import json
 import math
 import re
-import urllib.request
 from dataclasses import dataclass
+from functools import cache
 from itertools import count
+from urllib.request import Request, urlopen
 from uuid import uuid4
 
 import httpx
@@ -44,6 +45,18 @@ class Run:
         return pg.generate(model, self.prompt, pg.Regex(self.regex), 512).text == self.got["text"]
 
 
+class PageRun(Run):
+    """As the Generate tab sends it, from a new browser tab."""
+
+    def send(self, address, client):
+        return _press(address, "run-view", "run", {"prompt": self.prompt, "pattern": self.regex}, client)
+
+    def is_right(self, stream):
+        messages = _messages(stream)
+        self.got = {"text": "".join(message["text"] for message in messages if message["type"] == "step")}
+        return self.prompt in messages[0]["origin"] and bool(re.fullmatch(self.regex, self.got["text"]))
+
+
 @dataclass
 class Question:
     prompt: str
@@ -72,19 +85,10 @@ class Table:
     def send(self, address, client):
         rows = "\n".join(["review", *self.reviews])
         [path] = httpx.post(f"{address}gradio_api/upload", files={"files": ("rows.csv", rows)}).json()
-        page = httpx.get(f"{address}config").json()
-        [view] = [part["id"] for part in page["components"] if part["props"].get("elem_id") == "batch-view"]
-        [event] = [event["id"] for event in page["dependencies"] if [view, "work"] in event["targets"]]
-        form, session = {"file": {"path": path}, "model": "", "dtype": "float32"}, uuid4().hex
-        press = {"action": "score", "form": form, "press": session, "secret": client}
-        body = {"data": [], "event_data": press, "fn_index": event, "session_hash": session}
-        httpx.post(f"{address}gradio_api/queue/join", json=body).raise_for_status()
-        return urllib.request.urlopen(f"{address}gradio_api/queue/data?session_hash={session}")
+        return _press(address, "batch-view", "score", {"file": {"path": path}}, client)
 
     def is_right(self, stream):
-        with stream:
-            [last] = [json.loads(line.removeprefix(b"data:")) for line in stream if b'"process_completed"' in line]
-        self.got = json.loads(last["output"]["data"][0].splitlines()[-1])
+        self.got = _messages(stream)[-1]
         return self.got["done"] == [200, 200]
 
     def agrees_with(self, model):
@@ -95,12 +99,42 @@ class Table:
         return np.allclose(ours["expected_value"], got["expected_value"].astype(float), rtol=0, atol=1e-3)
 
 
+@cache
+def _event(address, view_id):
+    page = httpx.get(f"{address}config").json()
+    [view] = [part["id"] for part in page["components"] if part["props"].get("elem_id") == view_id]
+    [event] = [event["id"] for event in page["dependencies"] if [view, "work"] in event["targets"]]
+    return event
+
+
+def _press(address, view_id, action, form, client):
+    session = uuid4().hex
+    press = {"action": action, "form": form | {"model": "", "dtype": "float32"}, "press": session, "secret": client}
+    body = {"data": [], "event_data": press, "fn_index": _event(address, view_id), "session_hash": session}
+    request = Request(
+        f"{address}gradio_api/queue/join", json.dumps(body).encode(), {"Content-Type": "application/json"}
+    )
+    urlopen(request, timeout=600).close()
+    return urlopen(f"{address}gradio_api/queue/data?session_hash={session}", timeout=600)
+
+
+def _messages(stream):
+    """A press's last update holds all its messages, after a header."""
+    with stream:
+        [last] = [json.loads(line.removeprefix(b"data:")) for line in stream if b'"process_completed"' in line]
+    return list(map(json.loads, last["output"]["data"][0].splitlines()[1:]))
+
+
 def question():
     return Question(f"Is {next(NUMBERS)} even? Answer yes or no.", ["Yes", "No"])
 
 
 def short_run():
     return Run(f"Ticket {next(NUMBERS)}?", "[0-9]{3}-[0-9]{4}")
+
+
+def page_run():
+    return PageRun(f"Ticket {next(NUMBERS)}?", "[0-9]{3}-[0-9]{4}")
 
 
 def long_prompt():

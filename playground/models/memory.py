@@ -1,5 +1,7 @@
-"""Refuse a model that won't fit, before it is downloaded."""
+"""How much memory is free, whether a model would fit in it, and giving back what is no longer used."""
 
+import contextlib
+import ctypes
 from pathlib import Path
 
 import psutil
@@ -25,3 +27,9 @@ def check_fits(name: str, size: int, free: int, can_halve: bool = False) -> None
             f"{name} won't fit in memory: it needs about {needed / 1e9:.1f} GB, "
             f"and {free / 1e9:.1f} GB is free. {advice}."
         )
+
+
+def release_memory() -> None:
+    """glibc keeps freed weights and KV caches, in a heap for each thread, unless it is asked to give them back."""
+    with contextlib.suppress(OSError, AttributeError):
+        ctypes.CDLL("libc.so.6").malloc_trim(0)

@@ -3,6 +3,8 @@
 import gzip
 import os
 import threading
+import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
 from ipaddress import ip_address
@@ -18,12 +20,13 @@ from playground.constraints.isolation import warm_up
 from playground.constraints.requests.secrets import PATTERNS
 from playground.errors import PlaygroundError
 from playground.limits import current_limits
+from playground.models.memory import release_memory
 from playground.models.scheduler import SCHEDULER
 from playground.server.api import ApiBlocks, add_api
 from playground.server.gradio_queue import bound_mailboxes
 from playground.server.policy import Policy
 from playground.server.service import Service
-from playground.ui.batch.folders import keep_tidy
+from playground.ui.batch.folders import remove_old
 from playground.ui.batch.tab import BatchTab
 from playground.ui.choices.tab import ChoicesTab
 from playground.ui.components import asset
@@ -37,6 +40,7 @@ from playground.views.text import for_script
 
 TITLE = "Decoding Playground"
 _HOUR = 3600
+_RELEASE_SECONDS = 5
 _SPARE_THREADS = 32  # for Stop and for feedback on typing
 _TABS: dict[str, type[Tab]] = {"Generate": GenerateTab, "Choices": ChoicesTab, "Debug": DebugTab, "Batch": BatchTab}
 _SCRIPTS = ("store", "secrets", "form", "notices", "results", "tab", "model_status", "page")
@@ -82,12 +86,22 @@ def serve(
     SCHEDULER.keep_to_one_thread()
     page = launch(service, host, port)
     warm_up()
-    threading.Thread(target=keep_tidy, daemon=True).start()
+    _every(_HOUR // 6, remove_old)
+    _every(_RELEASE_SECONDS, release_memory)
     service.models.preload(model)
     print(f"The {TITLE} is at {page.local_url}", flush=True)
     if wait:
         page.block_thread()
     return page
+
+
+def _every(seconds: int, chore: Callable[[], None]) -> None:
+    def repeat() -> None:
+        while True:
+            chore()
+            time.sleep(seconds)
+
+    threading.Thread(target=repeat, daemon=True).start()
 
 
 def _is_loopback(host: str) -> bool:

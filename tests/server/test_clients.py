@@ -65,10 +65,11 @@ def test_many_calls_leave_nothing_behind_and_cost_nobody_a_run_or_an_answer(serv
     address = serve(model := Endless())
     running = send(address, "generate", ["!", "a{3}"], "patient")
     assert model.arrived.acquire(timeout=60)
+    for _ in range(40):
+        send(address, "check", ["a"]).close()
     unfetched = post(address, "check", ["a", None, False, "a"])
     for number in range(40):
         assert call(address, "check", ["[0-9]+", None, False, str(number)])["matches"]
-        send(address, "check", ["a"]).close()
     assert len(queue().pending_messages_per_session) < 15
     assert len(queue().pending_event_ids_session) < 15
     model.released.set()

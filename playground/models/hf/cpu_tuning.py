@@ -4,9 +4,7 @@ Weights that came from a 16-bit checkpoint are packed back into 16 bits, and sti
 sliced, since on AMD processors the default routine reads them with one core. Results change only by rounding.
 """
 
-import contextlib
 import copy
-import ctypes
 import time
 from functools import partial
 from typing import Any
@@ -84,12 +82,6 @@ def in_16_bits(weights: torch.Tensor) -> torch.Tensor:
     """The same values in half the memory, if a 16-bit type holds them exactly."""
     halves = (weights.to(kind) for kind in (torch.bfloat16, torch.float16))
     return next((half for half in halves if all(map(torch.equal, half.split(1024), weights.split(1024)))), weights)
-
-
-def release_memory() -> None:
-    """glibc keeps freed weights for later, unless it is asked to give them back."""
-    with contextlib.suppress(OSError, AttributeError):
-        ctypes.CDLL("libc.so.6").malloc_trim(0)
 
 
 def _fits_float16(weights: torch.Tensor) -> bool:

@@ -6,9 +6,10 @@ import numpy as np
 
 from playground.models.hf.architecture import TESTED
 from playground.models.hf.batched import BatchedModel
-from playground.models.hf.cpu_tuning import in_16_bits, release_memory, tune_for_cpu
+from playground.models.hf.cpu_tuning import in_16_bits, tune_for_cpu
 from playground.models.hf.decoder import Decoder, is_supported
 from playground.models.hf.model import HfModel
+from playground.models.memory import release_memory
 from playground.models.protocol import Logits
 
 

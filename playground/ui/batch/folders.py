@@ -34,12 +34,5 @@ def remove_old() -> None:
                 shutil.rmtree(folder)
 
 
-def keep_tidy() -> None:
-    """For a thread of its own."""
-    while True:
-        remove_old()
-        time.sleep(600)
-
-
 def address_of(path: Path) -> str:
     return f"gradio_api/file={quote(path.as_posix())}"

@@ -2,8 +2,10 @@
 
 import copy
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import psutil
 import pytest
 import torch
 
@@ -14,6 +16,7 @@ from playground.models.hf.batched import BatchedModel
 from playground.models.hf.model import HfModel
 from playground.models.hf.speed_up import sped_up
 from playground.models.protocol import Request, TokenTree
+from playground.models.scheduler import SCHEDULER
 from tests import families
 from tests.oracles import next_logprobs
 
@@ -93,3 +96,31 @@ def test_without_the_packing_operator_a_model_is_still_batched(monkeypatch):
     assert not any(isinstance(module, cpu_tuning.PackedLinear) for module in model.decoder.modules())
     check(model.context().logits([30, 31]), network, [[30, 31]])
     assert pg.generate_many(model, ["a", "b"], pg.Regex("Yes|No"))[1].valid
+
+
+def test_a_request_thread_starts_no_openmp_team_of_its_own(smol, monkeypatch):
+    """A second team halves a server's speed. It shows as new threads, which last as long as the one that began them."""
+
+    def work(number):
+        prompt = f"{'Think it over. ' * 20}Is {number} even?"
+        pg.generate(smol, prompt, pg.Regex("[a-z ]+~"), 3)
+        pg.outcomes(smol, prompt, pg.Regex("[0-9]{4}"), 40)
+        pg.choices(smol, prompt, ["Yes it is", "No it is not"])
+
+    def threads():
+        return {thread.id for thread in psutil.Process().threads()}
+
+    was = torch.get_num_threads()
+    with ThreadPoolExecutor(1) as passes, ThreadPoolExecutor(1) as first, ThreadPoolExecutor(1) as second:
+        monkeypatch.setattr(SCHEDULER, "_thread", passes)
+        try:
+            torch.set_num_threads(2)
+            first.submit(work, 1).result()
+            before = second.submit(threads).result()
+            second.submit(work, 2).result()
+            assert threads() <= before
+            second.submit(lambda: torch.ones(10**6).sum()).result()
+            if threads() <= before:
+                pytest.skip("this build of torch keeps no team for each thread")
+        finally:
+            torch.set_num_threads(was)
