@@ -1,13 +1,16 @@
 """Talk to one server over HTTP, within a limit on time and size. Its own words come back as text, less any key."""
 
+import asyncio
 import json
 import re
-import time
+from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from typing import Any
 
 import httpx
+from anyio.from_thread import start_blocking_portal
 
+from playground.callers import POLL_SECONDS, check_cancelled
 from playground.errors import PlaygroundError
 from playground.limits import Limits, past_limit, setting_name
 
@@ -53,14 +56,16 @@ class Endpoint:
         try:
             response, data = self._exchange(url, body)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            raise PlaygroundError(f"Nothing answers at {self.base}: {error}. Is the server running there?") from None
-        except httpx.TimeoutException:
+            raise PlaygroundError(
+                f"Nothing answers at {self.base}: {_cause(error)}. Is the server running there?"
+            ) from None
+        except TimeoutError:
             seconds, setting = self.limits.ask_seconds, setting_name("ask_seconds")
             raise PlaygroundError(
                 f"{url} didn't answer within {seconds} s. The setting {setting} raises that."
             ) from None
         except (httpx.HTTPError, UnicodeError) as error:
-            raise PlaygroundError(self._scrubbed(f"The connection to {url} broke: {error}.")) from None
+            raise PlaygroundError(self._scrubbed(f"The connection to {url} broke: {_cause(error)}.")) from None
         text = data.decode(errors="replace")
         if response.is_redirect:
             target = self._scrubbed(response.headers.get("location", ""))[:200]
@@ -79,23 +84,36 @@ class Endpoint:
         raise Refusal(self._scrubbed(_refusal(url, response.status_code, self._scrubbed(text), answer)))
 
     def _exchange(self, url: str, body: dict[str, Any] | None) -> tuple[httpx.Response, bytes]:
+        """It hangs up as soon as the caller has gone, so that the server can stop too."""
+        with start_blocking_portal() as portal:
+            exchange: Future[tuple[httpx.Response, bytes]] = portal.start_task_soon(self._request, url, body)
+            while wait([exchange], POLL_SECONDS).not_done:
+                check_cancelled()
+        return exchange.result()
+
+    async def _request(self, url: str, body: dict[str, Any] | None) -> tuple[httpx.Response, bytes]:
         headers = {"Accept-Encoding": "identity"} | ({"Authorization": f"Bearer {self.key}"} if self.key else {})
-        seconds, data = self.limits.ask_seconds, bytearray()
-        deadline, timeout = time.monotonic() + seconds, httpx.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS))
-        method = "GET" if body is None else "POST"
-        with httpx.stream(method, url, json=body, headers=headers, timeout=timeout, follow_redirects=False) as response:
-            for chunk in response.iter_raw():
+        timeout, data = httpx.Timeout(None, connect=_CONNECT_SECONDS), bytearray()
+        async with (
+            asyncio.timeout(self.limits.ask_seconds),
+            httpx.AsyncClient(headers=headers, timeout=timeout, follow_redirects=False) as client,
+            client.stream("GET" if body is None else "POST", url, json=body) as response,
+        ):
+            async for chunk in response.aiter_raw():
                 data += chunk
                 if len(data) > self.limits.reply_megabytes * 10**6:
                     raise PlaygroundError(
                         past_limit("The reply has too many megabytes", "reply_megabytes", self.limits)
                     )
-                if time.monotonic() > deadline:
-                    raise httpx.ReadTimeout("")
         return response, bytes(data)
 
     def _scrubbed(self, text: str) -> str:
         return text.replace(self.key, "***") if self.key and len(self.key) > 3 else text
+
+
+def _cause(error: Exception) -> str:
+    """httpx's asynchronous time-outs and resets have no text."""
+    return str(error) or type(error).__name__
 
 
 def _refusal(url: str, status: int, text: str, answer: Any) -> str:

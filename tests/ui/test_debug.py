@@ -1,4 +1,5 @@
 import json
+import threading
 from urllib.parse import quote
 
 from playwright.sync_api import expect
@@ -49,3 +50,21 @@ def test_a_link_to_a_pasted_output_opens_on_the_debug_tab(serve, visit):
     expect(field(page, "reply")).to_have_value("55-01")
     page.locator("#explain").click()
     expect(view(page, "debug").locator(".dp-cause")).to_contain_text("Cause: the token limit")
+
+
+def test_stop_hangs_up_on_a_server_that_is_slow_to_answer(serve, visit, stand_in):
+    asked, hung_up = threading.Event(), threading.Event()
+    stand_in.answer = lambda handler: (asked.set(), handler.rfile.read(1), hung_up.set())
+    page = visit(serve(saying([])))
+    page.get_by_role("tab", name="Debug").click()
+    field(page, "request").fill(json.dumps(SCHEMA))
+    page.locator("#debug-inputs").get_by_role("button", name="Ask a server").click()
+    field(page, "url").fill(stand_in.url)
+    page.locator("#ask-server").click()
+    assert asked.wait(30)
+    page.locator("#debug-stop").click()
+    expect(page.locator("#debug-inputs")).to_contain_text("Stopped before there was a result.")
+    assert hung_up.wait(30)
+    stand_in.answer = None
+    page.locator("#ask-server").click()
+    expect(view(page, "debug").locator(".dp-diagnosis")).to_contain_text("takes them after its mask")

@@ -50,6 +50,7 @@ class DebugTab(Tab):
             fields.button("ask", "Ask the server", "ask-server", size="sm", interactive=not off)
         with gr.Row(elem_classes="actions"):
             fields.button("explain", "Explain", "explain", variant="primary", min_width=120)
+            fields.button("stop", "Stop", "debug-stop", min_width=70)
         fields.button("openOnGenerate", "Open on Generate", "open-on-generate", size="sm")
 
     def questions(self) -> list[Callable[[Any], Any]]:
