@@ -10,7 +10,7 @@ import pytest
 from tests.support import ROOT
 
 PACKAGE = ROOT / "playground"
-BASE = {"errors", "limits", "arguments", "files", "callers", "progress"}
+BASE = {"errors", "limits", "arguments", "files", "callers", "progress", "plural"}
 BELOW_SCORING = {"constraints", "models", "results"}
 LIBRARY = BELOW_SCORING | {"scoring", "decoding", "diagnosis", "tables", "views"}
 MAY_IMPORT = dict.fromkeys(BASE | BELOW_SCORING, frozenset()) | {

@@ -16,6 +16,7 @@ from playground.cli.sources import schema_text, text_or_file
 from playground.errors import PlaygroundError
 from playground.files import write_whole
 from playground.models.loading import load
+from playground.plural import plural
 from playground.tables.batch import Batch
 from playground.tables.cluster import ClusterScorer
 from playground.tables.compare import summarise
@@ -64,7 +65,7 @@ def compare(options: Namespace) -> int:
     comparison = summarise(job, table, batch.results, lambda: load(options.model, dtype=options.dtype))
     if options.html:
         write_whole(options.html, comparison.to_html())
-    differing = f"The variants disagree on {len(comparison.disagreeing):,} of {len(table.rows):,} rows."
+    differing = f"The variants disagree on {len(comparison.disagreeing):,} of {plural(len(table.rows), 'row')}."
     return _finish(options, batch, comparison.to_dict(), [repr(comparison), differing])
 
 
@@ -107,6 +108,6 @@ def _finish(options: Namespace, batch: Batch, data: dict[str, object], lines: li
     if options.json:
         print(json.dumps(data | {"out": options.out, "resumed": batch.resumed, "file_notes": notes}))
     else:
-        resumed = [f"Resumed after {batch.resumed:,} rows."] * bool(batch.resumed)
+        resumed = [f"Resumed after {plural(batch.resumed, 'row')}."] * bool(batch.resumed)
         print(printable("\n".join([*resumed, *lines, *notes[len(batch.table.notes) :], f"Wrote {options.out}."])))
     return 0

@@ -19,6 +19,7 @@ from playground.decoding.step import token_mask
 from playground.errors import PlaygroundError
 from playground.models.protocol import Model, Request
 from playground.models.vocabulary import Vocabulary
+from playground.plural import plural
 from playground.results.trace import Candidate, Trace
 
 _FOUND = 30
@@ -95,7 +96,9 @@ def _token_id(vocabulary: Vocabulary, token: int | str) -> int:
 def _retrace(model: Model, trace: Trace, settings: Settings, step: int, then: Pick | None = None) -> Driver:
     """A driver whose sequence stands just before the step, where it will pick `then`."""
     if whole_number("step", step, 0) >= len(trace.steps):
-        raise PlaygroundError(f"The run has {len(trace.steps)} steps, numbered from 0, so there is no step {step}.")
+        raise PlaygroundError(
+            f"The run has {plural(len(trace.steps), 'step')}, numbered from 0, so there is no step {step}."
+        )
     if (there := trace.steps[step]).cause not in (None, "branch"):
         raise PlaygroundError(f"The playground wrote step {step} itself, so there was no choice to make there.")
     earlier, place, vocabulary = trace.steps[:step], (there.round, step), model.vocabulary

@@ -11,6 +11,7 @@ from playground.constraints.isolation import WorkerLost
 from playground.diagnosis.tool_calls import is_a_call, is_in_own_notation, respelled
 from playground.diagnosis.wrappings import Layer, call_layer, marked_layer, open_thought, thought_in, unmarked_layers
 from playground.errors import PlaygroundError
+from playground.plural import plural
 from playground.results.explanation import Cause, Problem, Verdict
 from playground.results.loops import Loop, final_loop
 
@@ -100,7 +101,7 @@ def _problems(
 
 def _listed(problems: tuple[Problem, ...]) -> str:
     more = len(problems) - 1
-    return _lowered(problems[0].message) + f" (and {more:,} more problem{'s' * (more > 1)})" * bool(more)
+    return _lowered(problems[0].message) + f" (and {plural(more, 'more problem')})" * bool(more)
 
 
 def _lowered(sentence: str) -> str:

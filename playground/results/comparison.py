@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from playground.arguments import whole_number
 from playground.errors import PlaygroundError
+from playground.plural import plural
 from playground.results.display import Charted
 from playground.results.estimate import Estimate
 from playground.results.trace import Trace
@@ -80,7 +81,9 @@ class Comparison(Charted):
     def trace(self, row: int, variant: str) -> Trace:
         """The run of one row, by its position from 0, under one variant. It is generated again."""
         if whole_number("row", row, 0) >= len(self.rows):
-            raise PlaygroundError(f"There are {_rows(len(self.rows))}, numbered from 0, so there is no row {row}.")
+            raise PlaygroundError(
+                f"There are {plural(len(self.rows), 'row')}, numbered from 0, so there is no row {row}."
+            )
         if not isinstance(variant, str) or variant not in self.variants:
             raise PlaygroundError(f"variant must be one of {', '.join(map(repr, self.variants))}, not {variant!r}.")
         return self._trace(int(row), variant)
@@ -102,7 +105,9 @@ class Comparison(Charted):
                 counted = " Rows with no answer count as not right." * bool(
                     self.labelled and variant.unreadable + variant.failed
                 )
-                lines.append(f"Of the {_rows(len(self.rows))} under `{variant.name}`, {', '.join(said)}.{counted}")
+                lines.append(
+                    f"Of the {plural(len(self.rows), 'row')} under `{variant.name}`, {', '.join(said)}.{counted}"
+                )
         return lines
 
     def to_frame(self) -> "pd.DataFrame":
@@ -128,7 +133,3 @@ class Comparison(Charted):
     def __repr__(self) -> str:
         table = self.to_frame().drop(columns="read_as").to_string(index=False, float_format="{:.3g}".format)
         return "\n".join([table, "", *self.summary(), *self.notes])
-
-
-def _rows(count: int) -> str:
-    return f"{count:,} row{'s' * (count != 1)}"

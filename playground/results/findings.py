@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
+from playground.plural import plural
 from playground.results.loops import final_loop
 from playground.results.scores import LOW_COVERAGE, OVERLAP, Scores
 from playground.results.trace import Trace
@@ -52,8 +53,7 @@ def _overrides(trace: Trace) -> Iterator[Finding]:
 
 def _budget(trace: Trace) -> Iterator[Finding]:
     if steps := [index for index, step in enumerate(trace.steps) if step.budget_masked]:
-        count = f"{len(steps)} step{'s' * (len(steps) > 1)}"
-        yield Finding(f"Tokens were masked at {count} so as to finish in budget.", steps[0])
+        yield Finding(f"Tokens were masked at {plural(len(steps), 'step')} so as to finish in budget.", steps[0])
 
 
 def _changes_of_mind(trace: Trace) -> Iterator[Finding]:

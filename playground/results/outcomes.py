@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, fields
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import TYPE_CHECKING, Any
 
+from playground.plural import plural
 from playground.results.display import Drawn
 from playground.results.scores import LOW_COVERAGE, Branch
 
@@ -69,8 +70,8 @@ class Outcomes(Drawn):
 
     def summary(self) -> list[str]:
         """The findings, with what limits them first. Backticks mark an output."""
-        found = f"{len(self.outputs):,} output{'s' * (len(self.outputs) != 1)}"
-        searched = f"{self.nodes:,} node{'s' * (self.nodes != 1)}"
+        found = plural(len(self.outputs), "output")
+        searched = plural(self.nodes, "node")
         if self.is_exhausted and not self.outputs:
             return ["The model's tokens spell no text that this constraint allows.", *self.notes]
         if min(self.closed) < _ENOUGH_CLOSED:

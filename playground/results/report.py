@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from playground.plural import plural
 from playground.results.display import Charted
 from playground.results.estimate import Estimate
 from playground.results.scores import LOW_COVERAGE
@@ -37,7 +38,7 @@ def _metric(name: str) -> Any:
 
 @dataclass
 class Report(Charted):
-    """`values` are what to draw a histogram of. `confusion[true][predicted]` counts rows."""
+    """`values` are what to draw a histogram of, out of `values_possible`. `confusion[true][predicted]` counts rows."""
 
     rows: int
     errors: int
@@ -55,6 +56,7 @@ class Report(Charted):
     mistakes: tuple[Mistake, ...] = ()
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    values_possible: list[str] = field(default_factory=list)
 
     accuracy = _metric("accuracy")
     accuracy_per_char = _metric("accuracy per character")
@@ -66,10 +68,10 @@ class Report(Charted):
 
     def summary(self) -> list[str]:
         low = f"{self.low_coverage:,} with coverage below {LOW_COVERAGE:.0%}"
-        lines = [f"{self.rows:,} rows: {self.errors:,} with an error, {low}.", *self.warnings]
+        lines = [f"{plural(self.rows, 'row')}: {self.errors:,} with an error, {low}.", *self.warnings]
         if self.per_char_differs:
             lines.append(
-                f"In {self.per_char_differs:,} row{'s' * (self.per_char_differs > 1)} the winner per character is not "
+                f"In {plural(self.per_char_differs, 'row')} the winner per character is not "
                 "`best`, which favours short ones."
             )
         if self.order_changes is not None:
@@ -78,13 +80,13 @@ class Report(Charted):
             )
         if unknown := self.unknown_labels:
             examples = ", ".join(map(repr, list(dict.fromkeys(unknown))[:5]))
-            lines.append(f"{len(unknown):,} true labels are not among the options and were left out: {examples}.")
+            lines.append(f"Left out, as not among the options: {plural(len(unknown), 'true label')} ({examples}).")
         return lines
 
     def metric_lines(self) -> list[str]:
         undefined = "undefined, since one side never varies"
         lines = [f"{name}: {undefined if found is None else found}" for name, found in self.estimates.items()]
-        return [f"Against {self.labelled:,} true labels:", *lines] if lines else []
+        return [f"Against {plural(self.labelled, 'true label')}:", *lines] if lines else []
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each metric."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from playground.arguments import checked
 from playground.files import write_whole
+from playground.plural import plural
 from playground.results.display import Drawn
 from playground.results.scores import Scores
 
@@ -137,4 +138,4 @@ class Trace(Drawn):
 
     def __repr__(self) -> str:
         verdict = "valid" if self.valid else "not valid"
-        return f"<Trace {self.text!r}: {self.finish_reason}, {verdict}, {len(self.steps)} steps>"
+        return f"<Trace {self.text!r}: {self.finish_reason}, {verdict}, {plural(len(self.steps), 'step')}>"

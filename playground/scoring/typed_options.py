@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from playground.errors import PlaygroundError
 from playground.limits import current_limits, past_limit
+from playground.plural import plural
 from playground.scoring.options import Spellings, as_spellings
 
 _RANGE = re.compile(r"(-?[0-9]{1,15})\s*(?:-|–|\.\.\.?|to)\s*(-?[0-9]{1,15})")
@@ -28,7 +29,7 @@ class TypedOptions(NamedTuple):
         """How they were read. Backticks mark each option."""
         shown = [" or ".join(f"`{way[:60].replace('`', 'ˋ')}`" for way in ways) for ways in self.spellings.values()]
         listed = shown if len(shown) <= _SHOWN else [*shown[: _SHOWN - 2], "…", shown[-1]]
-        return " ".join([f"Read as {len(shown):,} option{'s' * (len(shown) > 1)}: {' · '.join(listed)}", *self.doubts])
+        return " ".join([f"Read as {plural(len(shown), 'option')}: {' · '.join(listed)}", *self.doubts])
 
 
 def read_options(text: str, case_variants: bool = False) -> Spellings:

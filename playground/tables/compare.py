@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from playground.arguments import checked
 from playground.errors import PlaygroundError
 from playground.models.protocol import Model
+from playground.plural import plural
 from playground.results.comparison import Comparison, Pair, VariantResult
 from playground.results.trace import Trace
 from playground.tables import intervals
@@ -130,5 +131,5 @@ def _notes(job: ComparisonJob, rows: int, labelled: int) -> list[str]:
     several = " With several pairs, one may leave out zero by chance." * (len(job.variants) > 2 and bool(labelled))
     notes = [f"The ranges are 95% intervals, and differences are paired by row.{several}", MATCHING]
     if labelled and labelled < rows:
-        notes.append(f"Accuracy is over the {labelled:,} rows that have a label.")
+        notes.append(f"Accuracy is over the {plural(labelled, 'row')} with a label.")
     return notes + [f"The answer of `{name}` is {job.reader(name).description()}." for name in job.variants]

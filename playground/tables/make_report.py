@@ -57,6 +57,7 @@ def make_report(job: Job, table: Table, results: list[Row], truth: Truth | None 
     if question.is_numeric:
         report.values, report.values_name = scored.figures("expected_value").tolist(), "expected value"
     else:
+        report.values_possible = list(question.labels)
         report.per_char_differs = int(((scored.per_char >= 0) & (scored.per_char != scored.best)).sum())
     if any(changes := scored.cells("order_changes_winner")):
         report.order_changes = intervals.share(changes.count("True"), len(changes))

@@ -1,5 +1,6 @@
 """Plotly figures, as plain data. The view adds the colours that depend on light or dark mode."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,6 +19,7 @@ _LINE_COLOURS = (BLUE, ORANGE, "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "star")
 HATCHED = {"color": ORANGE, "pattern": {"shape": "/", "fgcolor": "#fff", "bgcolor": ORANGE, "solidity": 0.2}}
 LEGEND = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"}
+_MOST_EMPTY = 30
 
 
 def whiskers(estimates: list[Estimate]) -> dict[str, Any]:
@@ -111,11 +113,18 @@ def probe_figure(probes: Sequence[tuple[int, Scores]]) -> Figure:
     return {"data": data, "layout": layout}
 
 
-def histogram_figure(values: Sequence[float] | Sequence[str], title: str) -> Figure:
-    is_numeric = all(isinstance(value, float) for value in values)
-    names = {} if is_numeric else distinct_labels(dict.fromkeys(map(str, values)), 24)
-    labels = list(values) if is_numeric else [for_plotly(names[str(value)]) for value in values]
-    scale = {"type": "linear"} if is_numeric else {"type": "category", "categoryorder": "category ascending"}
-    axes = {"xaxis": {"title": {"text": for_plotly(title)}, **scale}, "yaxis": {"title": {"text": "rows"}}}
-    bars = {"type": "histogram", "x": labels, "marker": {"color": BLUE}, **({"nbinsx": 20} if is_numeric else {})}
-    return {"data": [bars], "layout": {"height": 230, "bargap": 0.06, **axes}}
+def histogram_figure(values: Sequence[Any], title: str, possible: Sequence[str] = ()) -> Figure:
+    """Texts stand in the order of `possible`. Those that never occur keep their place, unless there are many."""
+    bars: dict[str, Any] = {"x": list(values), "nbinsx": 20}
+    if not (is_numeric := all(isinstance(value, float) for value in values)):
+        counts = Counter(map(str, values))
+        drawn = [text for text in dict.fromkeys([*possible, *counts]) if counts[text] or len(possible) <= _MOST_EMPTY]
+        names = distinct_labels(drawn, 24)
+        bars = {
+            "x": [for_plotly(names[text]) for text in drawn],
+            "y": [counts[text] for text in drawn],
+            "histfunc": "sum",
+        }
+    xaxis = {"title": {"text": for_plotly(title)}, "type": "linear" if is_numeric else "category"}
+    layout = {"height": 230, "bargap": 0.06, "xaxis": xaxis, "yaxis": {"title": {"text": "rows"}}}
+    return {"data": [{"type": "histogram", "marker": {"color": BLUE}, **bars}], "layout": layout}

@@ -12,6 +12,7 @@ from typing import Any
 from playground.constraints.kinds import kind_of
 from playground.constraints.rules.rounds import RunStacks
 from playground.constraints.rules.stack import Stack
+from playground.plural import plural
 from playground.results.explanation import Explanation
 from playground.results.findings import findings, scores_notes
 from playground.results.scores import Scores
@@ -114,7 +115,7 @@ def origin(prompt: Any, constraints: Sequence[ConstraintRecord]) -> str:
 def end_message(trace: Trace, **extra: Any) -> Message:
     counts = {kind: sum(step.kind == kind for step in trace.steps) for kind in ("forced", "injected")}
     kinds = "".join(f", {count:,} {kind}" for kind, count in counts.items() if count)
-    facts = [f"{len(trace.steps):,} token{'s' * (len(trace.steps) != 1)}{kinds}"]
+    facts = [f"{plural(len(trace.steps), 'token')}{kinds}"]
     if len(trace.rounds) > 1:
         facts.append(f"{len(trace.rounds)} rounds")
     if trace.seconds and trace.steps:

@@ -1,15 +1,20 @@
 """A report as a reliability diagram, a histogram and tables."""
 
+from playground.plural import plural
 from playground.results.report import Report
 from playground.views.charts import BLUE, GREY, Figure, histogram_figure, whiskers
 from playground.views.sheet import Sheet, picture, sheet, table
 from playground.views.text import excerpt, percent
 
 
+def _histogram(report: Report) -> Figure:
+    return histogram_figure(report.values, report.values_name, report.values_possible)
+
+
 def report_figure(report: Report) -> Figure:
     """The reliability diagram, or with no labels the histogram."""
     if not (bins := report.reliability):
-        return histogram_figure(report.values, report.values_name)
+        return _histogram(report)
     points = {"x": [b.confidence for b in bins], "y": [b.accuracy.value for b in bins]}
     labels = {"text": [f" {b.rows:,}" for b in bins], "textposition": "top right", "cliponaxis": False}
     hover = {"hovertemplate": "says %{x:.0%}, is right on %{y:.0%} of%{text} rows<extra></extra>"}
@@ -36,14 +41,16 @@ def report_sheet(report: Report) -> Sheet:
         key = "Under the line, the judge is surer than it should be. A dot has its count of rows and a 95% interval."
         panels.append(picture("reliability", "Reliability diagram", key, figure=report_figure(report)))
     if report.values:
-        panels.append(picture("histogram", "Results", "", figure=histogram_figure(report.values, report.values_name)))
+        panels.append(picture("histogram", "Results", "", figure=_histogram(report)))
     if report.estimates:
         rows = [
             [name, "undefined", "one side never varies"] if e is None else [name, f"{e.value:z.3f}", e.interval]
             for name, e in report.estimates.items()
         ]
         panels.append(
-            table("metrics", f"Against {report.labelled:,} true labels", ["metric", "value", "95% interval"], rows)
+            table(
+                "metrics", f"Against {plural(report.labelled, 'true label')}", ["metric", "value", "95% interval"], rows
+            )
         )
         f1 = {label: f"{value:.3f}" for label, value in report.f1.items()}
         counts = [[label, *row.values(), f1.get(label, "")] for label, row in report.confusion.items()]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from playground.constraints.constraint import Constraint
+from playground.plural import plural
 from playground.results.comparison import Comparison
 from playground.results.explanation import Explanation
 from playground.results.findings import findings, scores_notes
@@ -38,7 +39,7 @@ class _View(NamedTuple):
 
 
 def _trace_findings(trace: Trace) -> list[str]:
-    verdict = f"{trace.finish_reason}, {'valid' if trace.valid else 'not valid'}, {len(trace.steps):,} tokens."
+    verdict = f"{trace.finish_reason}, {'valid' if trace.valid else 'not valid'}, {plural(len(trace.steps), 'token')}."
     return [verdict, *(finding.message for finding in findings(trace))]
 
 

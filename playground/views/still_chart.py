@@ -5,7 +5,6 @@ import io
 import re
 import threading
 import warnings
-from collections import Counter
 from typing import Any
 
 from playground.views.charts import BLUE, GREY, Figure
@@ -50,8 +49,7 @@ def _draw(axes: Any, trace: dict[str, Any], bars: list[dict[str, Any]]) -> None:
     if trace.get("type") == "histogram" and "nbinsx" in trace:
         axes.hist(x, trace["nbinsx"], color=colour)
     elif trace.get("type") == "histogram":
-        counts = Counter(sorted(map(_plain, x)))
-        axes.bar(list(counts), list(counts.values()), color=colour)
+        axes.bar(list(map(_plain, x)), y, color=colour)
     elif trace.get("type") == "bar":
         width = trace.get("width", 0.8 / len(bars))
         y_or_x, draw = (y, axes.barh) if trace.get("orientation") == "h" else (x, axes.bar)

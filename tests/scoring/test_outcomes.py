@@ -4,6 +4,7 @@ import json
 import re
 import zlib
 from collections import Counter, defaultdict
+from dataclasses import replace
 from itertools import pairwise, product
 
 import numpy as np
@@ -11,7 +12,7 @@ import pytest
 from scipy.stats import binomtest
 
 import playground as pg
-from playground.results.outcomes import as_range
+from playground.results.outcomes import Outcome, as_range
 from playground.scoring import search
 from playground.scoring.outcomes import start_search
 from tests import families, tiny
@@ -144,6 +145,13 @@ def test_four_hundred_nodes_take_few_passes():
     assert model.takes_tree_mask
     network.register_forward_pre_hook(lambda *_: passes.append(1))
     assert (pg.outcomes(model, "Hi", pg.Regex("[0-9]{4}"), 400).nodes, len(passes) <= 9) == (400, True)
+
+
+def test_the_chart_leads_with_the_winner_of_either_measure_however_low_it_is_on_the_other():
+    outputs = [Outcome(f"t{n}", (30 - n) / 500, (30 - n) / 500, 0.01, 0.01) for n in range(29)]
+    found = pg.outcomes(Scripted(), ">", pg.Regex("a|b"))
+    found = replace(found, outputs=(*outputs, Outcome("pushed", 0.001, 0.001, 0.7, 0.7)))
+    assert found.figure().layout.yaxis.ticktext[:3] == ("pushed", "t0", "t1")
 
 
 def test_a_tie_an_empty_output_and_the_end_of_the_context_are_said():

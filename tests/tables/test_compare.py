@@ -62,6 +62,11 @@ def test_a_difference_is_paired_and_its_rows_are_listed():
     assert found.figure().data[0].x == (1, 14 / 40)
 
 
+def test_a_difference_that_is_shown_leads_the_summary():
+    found = pg.compare(worker(), FRAME, "{n}?", {"twin": None, **VARIANTS}, "truth")
+    assert [line.startswith("No difference") for line in found.summary()[:3]] == [False, False, True]
+
+
 @pytest.mark.parametrize("variant", [None, pg.Variant(pg.Regex("[0-2]"), temperature=50)])
 def test_two_identical_variants_show_no_difference(variant):
     found = pg.compare(worker(), FRAME, "{n}?", {"a": variant, "b": variant}, "truth")

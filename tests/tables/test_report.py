@@ -104,3 +104,10 @@ def test_a_series_of_labels_is_matched_by_its_index():
     assert pg.report(frame[::-1], frame.truth).accuracy == pg.report(frame[1:], frame.truth).accuracy == 1
     with pytest.raises(pg.PlaygroundError, match="another index"):
         pg.report(frame.set_axis([7, 8, 9]), frame.truth)
+
+
+def test_the_histogram_has_the_options_in_order_with_those_that_never_win():
+    report = pg.report(scored([[0.1, 0.2, 0.7], [0.6, 0.3, 0.1], [0.2, 0.2, 0.6]], ["low", "middle", "high"]))
+    bars = report.figure().data[0]
+    assert list(zip(bars.x, bars.y, strict=True)) == [("low", 1), ("middle", 0), ("high", 2)]
+    assert repr(pg.report(scored([[0.1, 0.9]], ["a", "b"]))).startswith("1 row:")

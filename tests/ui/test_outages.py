@@ -120,6 +120,6 @@ def test_after_a_restart_in_mid_run_the_run_downloads_and_branches_and_the_batch
         expect(page.locator("#run-view .dp-text")).to_have_text("b" * 30)
         BATCH.select(page)
         BATCH.start(page)
-        expect(view(page, "batch")).to_contain_text("rows were scored earlier")
+        expect(view(page, "batch")).to_contain_text("scored earlier")
         BATCH.expect_answer(page, "b")
         page.close()

@@ -77,7 +77,7 @@ def test_the_newest_press_wins_and_what_it_interrupts_is_kept(serve, visit, tmp_
     page.reload()
     expect(view(page, "batch")).to_contain_text("A preview")
     page.locator("#batch-score").click()
-    expect(view(page, "batch")).to_contain_text(re.compile(f"The first {done} rows were scored earlier.*{ROWS} rows: "))
+    expect(view(page, "batch")).to_contain_text(re.compile(f"Resumed after {done} rows? scored earlier.*{ROWS} rows: "))
 
 
 def test_on_a_phone_an_error_and_a_result_come_into_view_even_with_the_store_blocked(serve, visit, tmp_path):

@@ -1,5 +1,5 @@
 // Runs before each component's own script. Gradio supplies `element`, `props`, `watch`, `trigger` and `server`.
-const { el, button, table, count, releaseCharts } = playgroundView;
+const { el, button, table, count, plural, releaseCharts } = playgroundView;
 const { endOf } = playgroundPage;
 
 // Gradio resets the element's content whenever the value changes, so ours stands beside it.

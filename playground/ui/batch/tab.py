@@ -13,6 +13,7 @@ import gradio as gr
 from playground.arguments import whole_number
 from playground.callers import Cancelled
 from playground.errors import PlaygroundError
+from playground.plural import plural
 from playground.server.service import Press
 from playground.tables.batch import Batch, meta_path, result_cells
 from playground.tables.compare import summarise
@@ -118,7 +119,7 @@ def _whole(
     with suppress(Cancelled):
         yield from _progress(batch, scorer, press)
     done, total = len(batch.results), len(table.rows)
-    again = f"Stopped after {done:,} of {total:,} rows. Press {start['action'].title()} to go on from there."
+    again = f"Stopped after {done:,} of {plural(total, 'row')}. Press {start['action'].title()} to go on from there."
     end: Update = {
         "type": "end",
         "done": [done, total],
@@ -147,7 +148,9 @@ def _first_rows(table: Table, job: Job, scorer: LocalScorer) -> Update:
     started = time.monotonic()
     results += scorer.results(job, table.columns, table.rows[1:_PREVIEW_ROWS])
     pace = (time.monotonic() - started) / max(1, len(results) - 1)
-    summary = f"A preview. All {len(table.rows):,} rows will take about {_duration(pace * len(table.rows))}."
+    summary = (
+        f"A preview. The table's {plural(len(table.rows), 'row')} will take about {_duration(pace * len(table.rows))}."
+    )
     return {"lines": [summary, *table.notes], **_rows(table, job, [result_cells(job, row) for row in results])}
 
 
@@ -161,12 +164,15 @@ def _progress(batch: Batch, scorer: LocalScorer, press: Press) -> Work:
             left = _duration((now - started) / (done - batch.resumed) * (total - done))
             # A group's rows arrive together, so the first of them says little about the pace.
             estimate = f", about {left} to go" if done - batch.resumed > batch.job.rows_per_group else ""
-            progress = {"done": [done, total], "lines": [f"{done:,} of {total:,} rows{estimate}.", *_resumed(batch)]}
+            progress = {
+                "done": [done, total],
+                "lines": [f"{done:,} of {plural(total, 'row')}{estimate}.", *_resumed(batch)],
+            }
             yield {"progress": progress | _rows(batch.table, batch.job, batch.results)}
 
 
 def _resumed(batch: Batch) -> list[str]:
-    return [f"The first {batch.resumed:,} rows were scored earlier."] if batch.resumed else []
+    return [f"Resumed after {plural(batch.resumed, 'row')} scored earlier."] if batch.resumed else []
 
 
 def _rows(table: Table, job: RowJob, results: list[list[str]]) -> dict[str, Any]:

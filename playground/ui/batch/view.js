@@ -47,7 +47,7 @@ function stateOf(result) {
   const [done, total] = latestOf(result).done ?? [];
   if (!result.messages[0].files) return "preview";
   if (!endOf(result)) return result.brokeOff ? "broke off" : "running";
-  return done < total ? `partial, ${done} of ${total} rows` : `all ${total} rows`;
+  return done < total ? `partial, ${done} of ${total} rows` : total === 1 ? "1 row" : `all ${total} rows`;
 }
 
 function downloads(result, lead) {
@@ -79,7 +79,7 @@ function draw(result, stage) {
   if (stage.drawn === latest && !result.brokeOff) return;
   const [value, max] = latest.done ?? [];
   const where = isComparison(result) ? ", under “Compare variants”," : "";
-  const broken = `This broke off after ${count(value ?? 0)} rows or so. Press ${buttonOf(result)}${where} to go on from there.`;
+  const broken = `This broke off after ${plural(value ?? 0, "row")} or so. Press ${buttonOf(result)}${where} to go on from there.`;
   const lines = (result.brokeOff ? [broken] : latest.lines).map((line) => el("p", {}, prose(line)));
   const parts = [
     el("p.dp-origin.dp-muted", { html: result.messages[0].origin }),

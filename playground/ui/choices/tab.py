@@ -15,6 +15,7 @@ from playground.errors import PlaygroundError
 from playground.limits import current_limits
 from playground.models.catalogue import DEFAULT_MODEL
 from playground.models.protocol import Model
+from playground.plural import plural
 from playground.results.outcomes import Outcomes
 from playground.results.scores import LOW_COVERAGE
 from playground.results.trace import ConstraintRecord, Trace
@@ -99,7 +100,7 @@ class ChoicesTab(Tab):
         limits, is_stopped = current_limits(), found.nodes < budget and not found.is_exhausted
         most = min(limits.nodes, limits.public_nodes) if self.service.policy.public else limits.nodes
         further = None if found.is_exhausted else budget if is_stopped else min(most, 2 * budget)
-        label = "stopped · " * is_stopped + (found.best or f"{len(found.outputs):,} outputs")
+        label = "stopped · " * is_stopped + (found.best or plural(len(found.outputs), "output"))
         offer = {"further": further if further and further > found.nodes else None, "isAtLimit": further == found.nodes}
         return {"type": "end", "sheet": outcomes_sheet(found), "best": label, **offer}
 

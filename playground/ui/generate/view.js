@@ -15,7 +15,7 @@ function brokenEnd(run) {
   return {
     type: "end",
     badges: [{ text: "broke off" }],
-    facts: [`${count(stepsOf(run).length)} tokens had arrived`, `${model.name.split("/").at(-1)}, ${model.dtype}`],
+    facts: [`${plural(stepsOf(run).length, "token")} had arrived`, `${model.name.split("/").at(-1)}, ${model.dtype}`],
     findings: [],
     text: textOf(stepsOf(run)),
     prompt,

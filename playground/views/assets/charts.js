@@ -110,7 +110,7 @@ class AllowedChart {
     Object.assign(this.marker.style, { top: `${size?.t ?? 0}px`, height: size ? `${size.h}px` : "100%" });
     this.marker.style.width = `${Math.max(2, width / this.drawn)}px`;
     const { allowed, allowed_mass: mass } = this.steps[index];
-    const facts = [allowed != null && `${count(allowed)} token${allowed === 1 ? "" : "s"}`, mass != null && percent(mass)];
+    const facts = [allowed != null && plural(allowed, "token"), mass != null && percent(mass)];
     this.readout.textContent = facts.filter(Boolean).join(" · ");
     this.marker.dataset.step = index;
   }

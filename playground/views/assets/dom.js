@@ -33,6 +33,10 @@ function count(number) {
   return number.toLocaleString("en-US");
 }
 
+function plural(number, noun) {
+  return `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+}
+
 // A probability as text over a bar of that length. `name` is "before" or "after" the mask.
 function bar(prob, name) {
   return el(`span.dp-bar.dp-${name}`, { style: `--dp-share: ${100 * prob}%` }, percent(prob));

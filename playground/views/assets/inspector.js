@@ -108,7 +108,7 @@ class Inspector {
     if (question !== this.question) return;
     if (!answer) return this.select(index);
     if (answer.error) return this.rows.replaceChildren(el("p.dp-notice.dp-error", { role: "alert" }, answer.error));
-    const found = `${count(answer.count)} allowed token${answer.count === 1 ? "" : "s"}${text && " with this text"}.`;
+    const found = `${plural(answer.count, "allowed token")}${text && " with this text"}.`;
     const verdict = answer.trial ? this.verdict(answer.trial) : "";
     this.rows.replaceChildren(verdict, el("p.dp-muted", {}, found), answer.count ? this.table(answer.candidates) : "");
   }

@@ -47,7 +47,7 @@ class TraceView {
     this.chart.element.hidden = this.steps[0].allowed == null; // a server gives no counts
     this.slider.max = this.steps.length - 1;
     this.chart.update(Boolean(end));
-    if (!end) this.summary.textContent = `Running… ${count(this.steps.length)} tokens`;
+    if (!end) this.summary.textContent = `Running… ${plural(this.steps.length, "token")}`;
     if (!this.following) this.select(this.selected);
     else this.select(end ? this.openingStep(end) : this.steps.length - 1);
   }

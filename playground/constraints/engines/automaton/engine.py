@@ -14,6 +14,7 @@ from playground.constraints.engines.automaton.token_table import TokenTable
 from playground.constraints.guide import Reading, Tokens
 from playground.constraints.language import Language, NeedsStack, Unsuitable
 from playground.limits import Limits
+from playground.plural import plural
 
 _token_table = lru_cache(maxsize=8)(TokenTable)
 _distances = lru_cache(maxsize=8)(TokenDistances)
@@ -57,4 +58,4 @@ class AutomatonEngine:
         return _distances(_token_table(self.automaton, vocabulary), end_is_dropped)
 
     def note(self, refusal: str) -> str:
-        return f"Runs on Outlines, as a machine of {len(self.automaton):,} state{'s' * (len(self.automaton) > 1)}."
+        return f"Runs on Outlines, as a machine of {plural(len(self.automaton), 'state')}."
