@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from playground.arguments import checked, whole_number
+from playground.callers import Cancelled
 from playground.constraints.constraint import Constraint
 from playground.constraints.kinds import as_constraint
 from playground.constraints.requests.fields import LLAMA, OLLAMA, SGLANG, VLLM
@@ -58,7 +59,7 @@ def ask(
     syntax, source = compiled.for_servers()
     reply = _answer(endpoint, body | {"model": name} | _field(server, syntax, source))
     is_applied, control = None, Reply()
-    with suppress(PlaygroundError):
+    with suppress(PlaygroundError, Cancelled):  # the answer is worth having without its control
         is_thinker = reply.reasoning or "think>" in reply.text
         limit = {"model": name, "max_tokens": max(max_tokens, _CONTROL_TOKENS) if is_thinker else _CONTROL_TOKENS}
         control = _answer(endpoint, body | limit | _field(server, syntax, compiled.control(_MARK)))

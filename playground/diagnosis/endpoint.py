@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import re
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
@@ -64,7 +65,7 @@ class Endpoint:
             raise PlaygroundError(
                 f"{url} didn't answer within {seconds} s. The setting {setting} raises that."
             ) from None
-        except (httpx.HTTPError, UnicodeError) as error:
+        except (httpx.HTTPError, OSError, UnicodeError) as error:
             raise PlaygroundError(self._scrubbed(f"The connection to {url} broke: {_cause(error)}.")) from None
         text = data.decode(errors="replace")
         if response.is_redirect:
@@ -111,9 +112,13 @@ class Endpoint:
         return text.replace(self.key, "***") if self.key and len(self.key) > 3 else text
 
 
-def _cause(error: Exception) -> str:
-    """httpx's asynchronous time-outs and resets have no text."""
-    return str(error) or type(error).__name__
+def _cause(error: BaseException) -> str:
+    """The system's own words, such as "Connection refused", lie at the end of the chain."""
+    words = str(error) or ("timed out" if isinstance(error, httpx.TimeoutException) else "it was closed")
+    while cause := error.exceptions[0] if isinstance(error, ExceptionGroup) else error.__cause__ or error.__context__:
+        error = cause
+    is_from_system = isinstance(error, ConnectionError) or type(error) is OSError
+    return os.strerror(number) if is_from_system and (number := getattr(error, "errno", None)) else words
 
 
 def _refusal(url: str, status: int, text: str, answer: Any) -> str:

@@ -1,12 +1,15 @@
 """`pg.ask` against stand-ins for vLLM and SGLang, and against servers that misbehave."""
 
+import asyncio
 import json
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from gradio_client import Client
 
 import playground as pg
+from playground.callers import Caller
 from playground.server.policy import Policy
 from playground.ui import page
 from tests.stand_in import FREE, completion
@@ -83,9 +86,26 @@ def test_a_server_that_misbehaves_gets_a_clear_message(stand_in, monkeypatch, an
     assert (KEY in str(raised.value), len(stand_in.bodies), stand_in.keys) == (False, 1, {f"Bearer {KEY}"})
 
 
+def test_a_stop_during_the_control_keeps_the_answer_and_it_can_be_asked_from_a_notebooks_event_loop(stand_in):
+    def answer(handler):
+        if len(stand_in.bodies) == 1:
+            return handler.reply(200, stand_in.completion(stand_in.bodies[0]))
+        return handler.rfile.read(1)
+
+    async def cell():
+        with Caller("tab", lambda: len(stand_in.bodies) > 1).served():
+            return pg.ask(stand_in.url, "Hello", PERSON)
+
+    stand_in.answer = answer
+    with ThreadPoolExecutor(1) as kernel:
+        found = kernel.submit(asyncio.run, cell()).result()
+    assert (found.verdict, "The control got no answer" in found.notes[-1]) == ("valid", True)
+
+
 def test_a_refused_connection_and_a_bad_address_are_named():
-    with pytest.raises(pg.PlaygroundError, match="Nothing answers at http:"):
-        pg.ask(f"127.0.0.1:{free_port()}", "Hello", PERSON)
+    for host in ("127.0.0.1", "localhost"):
+        with pytest.raises(pg.PlaygroundError, match=r"Nothing answers at http:.*refused"):
+            pg.ask(f"{host}:{free_port()}", "Hello", PERSON)
     for url in ("", "ftp://127.0.0.1", "http://"):
         with pytest.raises(pg.PlaygroundError, match="must be a server's address"):
             pg.ask(url, "Hello", PERSON)
