@@ -81,9 +81,7 @@ class Comparison(Charted):
     def trace(self, row: int, variant: str) -> Trace:
         """The run of one row, by its position from 0, under one variant. It is generated again."""
         if whole_number("row", row, 0) >= len(self.rows):
-            raise PlaygroundError(
-                f"There are {plural(len(self.rows), 'row')}, numbered from 0, so there is no row {row}."
-            )
+            raise PlaygroundError(f"It has {plural(len(self.rows), 'row')}, numbered from 0, so there is no row {row}.")
         if not isinstance(variant, str) or variant not in self.variants:
             raise PlaygroundError(f"variant must be one of {', '.join(map(repr, self.variants))}, not {variant!r}.")
         return self._trace(int(row), variant)
