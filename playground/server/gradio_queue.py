@@ -1,14 +1,14 @@
 """The two things that the server needs of Gradio's queue, and that Gradio has no public way to give."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import gradio as gr
 from gradio.context import LocalContext
 
-_MOST_BYTES = 200_000_000
-# Each counts for at least this much, so there are 2,000 at most, as in Gradio.
-_LEAST_BYTES = 100_000
+_MOST_IDLE = 2_000  # as in Gradio
+_MOST_PUBLIC_BYTES = 200_000_000
 _BYTES_PER_CHARACTER = 2
 
 
@@ -19,9 +19,9 @@ def hang_up_check() -> Callable[[], bool]:
     return lambda: event is not None and not event.alive
 
 
-def bound_mailboxes(page: gr.Blocks) -> None:
+def bound_mailboxes(page: gr.Blocks, is_public: bool) -> None:
     queue: Any = page._queue
-    queue.pending_messages_per_session = _Mailboxes(queue)
+    queue.pending_messages_per_session = _Mailboxes(queue, _MOST_PUBLIC_BYTES if is_public else math.inf)
 
 
 class _Mailboxes(dict[str, Any]):
@@ -31,21 +31,22 @@ class _Mailboxes(dict[str, Any]):
     as one like any other, and keeps every session's event ids for ever.
     """
 
-    def __init__(self, queue: Any) -> None:
-        self._queue = queue
-        self._sizes: dict[tuple[str, int], int] = {}  # by the session and its count of messages
+    def __init__(self, queue: Any, most_bytes: float) -> None:
+        self._queue, self._most_bytes = queue, most_bytes
+        self._sizes: dict[tuple[str, int], int] = {}  # by session and count of messages, the longest idle first
 
     def __setitem__(self, session: str, mailbox: Any) -> None:
-        """Make room among the sessions that have no work under way: first those with nothing to fetch."""
+        """Make room among the sessions that have no work under way, and first among those with nothing to fetch."""
         working = {event.session_hash for event in self._queue.event_ids_to_events.values()}
         unfetched = self._queue.pending_event_ids_session
-        idle = [(old, box.qsize()) for old, box in self.items() if old not in working]
-        self._sizes = {key: self._sizes.get(key) or _size(self[key[0]]) for key in idle}
+        idle = dict.fromkeys((old, box.qsize()) for old, box in self.items() if old not in working)
+        self._sizes = {key: size for key, size in self._sizes.items() if key in idle}
+        self._sizes |= {key: _size(self[key[0]]) for key in idle if key not in self._sizes}
         total = sum(self._sizes.values())
-        for key in sorted(idle, key=lambda key: bool(unfetched.get(key[0]))):
-            if total < _MOST_BYTES:
+        for key in sorted(self._sizes, key=lambda key: bool(unfetched.get(key[0]))):
+            if len(self._sizes) <= _MOST_IDLE and total <= self._most_bytes:
                 break
-            total -= self._sizes[key]
+            total -= self._sizes.pop(key)
             del self[key[0]]
         for old in unfetched.keys() - self.keys() - working:
             del unfetched[old]
@@ -53,5 +54,5 @@ class _Mailboxes(dict[str, Any]):
 
 
 def _size(mailbox: object) -> int:
-    """About how much memory it takes, going by its `repr`, which lists the messages. One alone never fills the room."""
-    return min(_MOST_BYTES // 2, max(_LEAST_BYTES, _BYTES_PER_CHARACTER * len(repr(mailbox))))
+    """About how much memory it takes, going by its `repr`, which lists the messages."""
+    return _BYTES_PER_CHARACTER * len(repr(mailbox))

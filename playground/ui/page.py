@@ -73,7 +73,8 @@ def build_page(service: Service) -> tuple[gr.Blocks, str]:
     head = f"<style>{view_style()}{asset('assets/page.css')}{hidden}</style>"
     head += f"<script>{view_script()}</script><script>(() => {{ {script} }})();</script>"
     # Requests wait for their turns in `Admission` and the scheduler, which know whose they are, and not in Gradio.
-    bound_mailboxes(page.queue(max_size=current_limits().queue, api_open=False, default_concurrency_limit=None))
+    page.queue(max_size=current_limits().queue, api_open=False, default_concurrency_limit=None)
+    bound_mailboxes(page, service.policy.public)
     return page, head
 
 

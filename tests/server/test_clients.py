@@ -52,12 +52,13 @@ def test_a_plain_call_with_the_arguments_of_the_first_release_or_fewer_is_answer
 
 @pytest.fixture
 def queue(monkeypatch):
-    """Gives Gradio's queue for the page that was served, which has room for ten idle sessions."""
+    """Gives Gradio's queue for the page that was served, which has room for ten idle sessions, and in public 2 MB."""
     from playground.ui import page
 
-    pages = []
-    monkeypatch.setattr(page, "bound_mailboxes", lambda made: pages.append(made) or gradio_queue.bound_mailboxes(made))
-    monkeypatch.setattr(gradio_queue, "_MOST_BYTES", 10 * gradio_queue._LEAST_BYTES)
+    pages, bound = [], page.bound_mailboxes
+    monkeypatch.setattr(page, "bound_mailboxes", lambda made, public: pages.append(made) or bound(made, public))
+    monkeypatch.setattr(gradio_queue, "_MOST_IDLE", 10)
+    monkeypatch.setattr(gradio_queue, "_MOST_PUBLIC_BYTES", 2_000_000)
     return lambda: pages[0]._queue
 
 
@@ -77,10 +78,11 @@ def test_many_calls_leave_nothing_behind_and_cost_nobody_a_run_or_an_answer(serv
     assert answer(urllib.request.urlopen(unfetched, timeout=60))["matches"]
 
 
-def test_long_results_that_nobody_fetches_count_by_their_size(serve, queue):
-    address, results = serve(Scripted(lambda text: ["a"])), []
+@pytest.mark.parametrize(("public", "kept"), [(True, 3), (False, 8)])
+def test_in_public_long_results_that_nobody_fetches_count_by_their_size(serve, queue, public, kept):
+    address, results = serve(Scripted(lambda text: ["a"]), public), []
     for _ in range(8):
         results.append(post(address, "generate", ["?", "a[a-z]{199}"]))
         assert any(not queue().event_ids_to_events or time.sleep(0.1) for _ in range(600))
-    assert len(queue().pending_messages_per_session) <= 3
-    assert len(answer(urllib.request.urlopen(results[-2], timeout=60))["text"]) == 200
+    assert len(queue().pending_messages_per_session) == kept
+    assert len(answer(urllib.request.urlopen(results[-kept], timeout=60))["text"]) == 200
