@@ -1,6 +1,6 @@
 """A classroom on a public server at 127.0.0.1: short requests, among the heaviest that public mode allows.
 
-`python -m benchmarks.load 12` runs only the classroom, for that many waves in place of 6.
+`python -m benchmarks.load 12` runs only the classroom, for that many waves in place of 6, and at least 3.
 """
 
 import json
@@ -11,17 +11,21 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from urllib.request import urlopen
 
+import psutil
 from huggingface_hub.constants import HF_HUB_CACHE
 
 import playground as pg
 from benchmarks.server import served
 from benchmarks.visitors import (
-    BAD,
-    NUMBERS,
     Table,
+    forget_to_fetch,
+    gets_feedback,
+    is_checked,
+    is_refused,
     long_prompt,
     long_run,
     many_options,
@@ -31,14 +35,14 @@ from benchmarks.visitors import (
     stalled_download,
 )
 from tests.fake_hub import stalling_hub
-from tests.plain_http import call
+from tests.plain_http import answer
 from tests.support import SMOL
 
 CLIENTS, REQUESTS = 30, 1_200
-WAVES = int(sys.argv[1]) if len(sys.argv) > 1 else 6
+WAVES = max(3, int(sys.argv[1])) if len(sys.argv) > 1 else 6
 HEAVY = [long_prompt, long_run, many_options, Table]
-# The last third of the waves may peak this much higher than the middle third.
-LEVEL = 1.02
+# Memory is level if, at rest, the last third of the waves is at most this much above the third before.
+LEVEL_BYTES = 15_000_000
 
 
 @contextmanager
@@ -79,16 +83,28 @@ def short_behind_heavy():
 
 
 def request(number):
-    client = f"student {threading.get_ident()}"
-    if number % 6 == 0:
-        return "bad, refused" if "error" in call(address, *BAD[number // 6 % len(BAD)], client) else "WRONG", 0, None
-    if number % 6 == 1:
+    client, (lap, kind) = f"student {threading.get_ident()}", divmod(number, 6)
+    if kind >= 3:
+        return ask((short_run, page_run, question)[kind - 3](), client)
+    if kind == 0:
+        outcome = "bad, refused" if is_refused(address, client, lap) else "WRONG"
+    elif kind == 1 and lap % 4:
         with closing(long_run().send(address, f"leaver {number}")):
-            return time.sleep(0.2) or "hung up", 0, None
-    if number % 6 == 2:
-        text = f"x{next(NUMBERS)}"
-        return "right" if call(address, "check", [text, None, False, text], client)["matches"] else "WRONG", 0, None
-    return ask((short_run, page_run, question)[number % 6 - 3](), client)
+            outcome = time.sleep(0.2) or "hung up"
+    elif kind == 1:
+        outcome = forget_to_fetch(address, client) and "never fetched"
+    else:
+        outcome = "right" if (gets_feedback(address) if lap % 2 else is_checked(address, client)) else "WRONG"
+    return outcome, 0, None
+
+
+def memory():
+    """The server's, and what its workers and downloads add to it."""
+    total = process.memory_info().rss
+    for child in process.children(recursive=True):
+        with suppress(psutil.Error):
+            total += (info := child.memory_info()).rss - getattr(info, "shared", 0)
+    return total
 
 
 def wave():
@@ -102,26 +118,31 @@ def wave():
         heavy = [others.submit(ask, work(), work.__name__) for work in HEAVY]
         short = [students.submit(request, number) for number in range(REQUESTS)]
         while wait(heavy + short, timeout=0.5).not_done:
-            peak = max(peak, process.memory_info().rss)
+            peak = max(peak, memory())
     return [answer.result() for answer in heavy], [answer.result() for answer in short], peak
 
 
 def classroom():
     """Gives whether all was right and memory was level, and the last wave's work."""
-    outcomes, waits, peaks = Counter(), [], []
+    outcomes, waits, peaks, rests = Counter(), [], [], []
+    answer(urlopen(forget_to_fetch(address, "first")))
     for number in range(1, WAVES + 1):
         heavy, short, peak = wave()
         outcomes.update(outcome for outcome, _, _ in heavy + short)
         waits += [seconds for _, seconds, work in short if work]
-        peaks.append(peak)
-        memory = f"{peak / 1e9:.2f} GB at the peak and {process.memory_info().rss / 1e9:.2f} after"
-        print(f"Wave {number}: {memory}. The heavy ones took {[round(each[1]) for each in heavy]} s", flush=True)
-    third = max(1, WAVES // 3)
-    growth = max(peaks[-third:]) / max(peaks[-2 * third : -third] or peaks)
+        time.sleep(15)
+        peaks, rests = [*peaks, peak], [*rests, memory()]
+        figures = f"{peak / 1e9:.3f} GB at the peak and {rests[-1] / 1e9:.3f} at rest"
+        print(f"Wave {number}: {figures}. The heavy ones took {[round(each[1]) for each in heavy]} s", flush=True)
     print(json.dumps(outcomes), f"Same process throughout: {process.is_running()}")
     print(f"A question or a short run took {statistics.median(waits):.1f} s, and {max(waits):.1f} s at most")
-    print(f"Peak memory in the last third of the waves, against the third before: x{growth:.3f}", flush=True)
-    return not outcomes["WRONG"] and growth <= LEVEL, [work for _, _, work in heavy + short if work]
+    third = WAVES // 3
+    growth = [max(sizes[-third:]) - max(sizes[-2 * third : -third]) for sizes in (peaks, rests)]
+    print(
+        f"The last third against the one before: {growth[0] / 1e6:+.0f} MB at the peak, {growth[1] / 1e6:+.0f} at rest"
+    )
+    is_level = growth[1] <= LEVEL_BYTES
+    return is_level and not outcomes["WRONG"], [work for _, _, work in heavy + short if work]
 
 
 with stalling_hub(unknown=[SMOL]) as hub, tempfile.TemporaryDirectory() as cache:

@@ -15,15 +15,15 @@ import pandas as pd
 
 import playground as pg
 from playground.ui.batch.form import BatchForm
-from tests.plain_http import answer, send
+from tests.plain_http import answer, call, post, send
 
 NUMBERS = count(100)
 BAD = [
-    ("check", ["a(?R)b"]),
-    ("generate", ["Hi", "(("]),
-    ("generate", ["Hi", "((a{1000}){1000}){1000}("]),
-    ("generate", ["x" * 9_000]),
-    ("choices", ["Hi", ["a", "a"]]),
+    ("check", ["a(?R)b"], "ecursion"),
+    ("generate", ["Hi", "(("], "never closed"),
+    ("generate", ["Hi", "((a{1000}){1000}){1000}("], "never closed"),
+    ("generate", ["x" * 9_000], "characters of prompt"),
+    ("choices", ["Hi", ["a", "a"]], "duplicate"),
 ]
 
 
@@ -100,21 +100,24 @@ class Table:
 
 
 @cache
-def _event(address, view_id):
+def _ids(address, view_id):
+    """Of a scripted component, and of its `work` event if it has one."""
     page = httpx.get(f"{address}config").json()
     [view] = [part["id"] for part in page["components"] if part["props"].get("elem_id") == view_id]
-    [event] = [event["id"] for event in page["dependencies"] if [view, "work"] in event["targets"]]
-    return event
+    return view, next((event["id"] for event in page["dependencies"] if [view, "work"] in event["targets"]), None)
+
+
+def _posted(address, route, body):
+    request = Request(f"{address}gradio_api/{route}", json.dumps(body).encode(), {"Content-Type": "application/json"})
+    with urlopen(request, timeout=600) as response:
+        return json.load(response)
 
 
 def _press(address, view_id, action, form, client):
     session = uuid4().hex
     press = {"action": action, "form": form | {"model": "", "dtype": "float32"}, "press": session, "secret": client}
-    body = {"data": [], "event_data": press, "fn_index": _event(address, view_id), "session_hash": session}
-    request = Request(
-        f"{address}gradio_api/queue/join", json.dumps(body).encode(), {"Content-Type": "application/json"}
-    )
-    urlopen(request, timeout=600).close()
+    body = {"data": [], "event_data": press, "fn_index": _ids(address, view_id)[1], "session_hash": session}
+    _posted(address, "queue/join", body)
     return urlopen(f"{address}gradio_api/queue/data?session_hash={session}", timeout=600)
 
 
@@ -152,3 +155,26 @@ def many_options():
 
 def stalled_download():
     return Question("Hi", ["a", "b"], "Qwen/Qwen3-0.6B")
+
+
+def is_refused(address, client, number):
+    endpoint, arguments, reason = BAD[number % len(BAD)]
+    return reason in call(address, endpoint, arguments, client).get("error", "")
+
+
+def is_checked(address, client):
+    text = f"x{next(NUMBERS)}"
+    return call(address, "check", [text, None, False, text], client)["matches"]
+
+
+def gets_feedback(address):
+    """As the page asks for it while a pattern is typed."""
+    text = f"x{next(NUMBERS)}"
+    body = {"session_hash": uuid4().hex, "component_id": _ids(address, "feedback")[0], "fn_name": "check"}
+    values = {"values": {"pattern": text}, "thorough": False}
+    return text in _posted(address, "component_server", body | {"data": values})["below"]
+
+
+def forget_to_fetch(address, client):
+    """Always the same long run, so that its 2 MB of result are there at once."""
+    return post(address, "generate", ["Write an essay.", "[a-z ]+~", None, False, 512], client)
