@@ -6,6 +6,7 @@ import json
 import threading
 
 CONFIG = {"model_type": "llama", "hidden_size": 32, "num_attention_heads": 4, "num_hidden_layers": 1}
+FILES = ["config.json", "tokenizer.json", "model.safetensors"]
 COMMIT, SIZE = "a" * 40, 40_000_000
 
 
@@ -15,10 +16,10 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         if any(name in self.path for name in self.server.unknown):
             return self.send_error(404)
         if "/tree/" in self.path:
-            files = [
-                {"type": "file", "path": p, "size": 1, "oid": COMMIT} for p in ("config.json", "model.safetensors")
-            ]
-            body = json.dumps(files).encode()
+            size = len(body)
+            body = json.dumps([{"type": "file", "path": path, "size": size, "oid": COMMIT} for path in FILES]).encode()
+        elif self.path.startswith("/api/models/"):  # as if the branch had just moved on
+            body = json.dumps({"id": "test/model", "sha": "b" * 40}).encode()
         self.send_response(200)
         headers = {
             "Content-Length": SIZE if is_weights else len(body),

@@ -71,7 +71,7 @@ def download_file(name: str, filename: str, progress: Progress | None = None) ->
 
 
 def model_folder(name: str, progress: Progress | None = None, *, weights: bool = True) -> Path:
-    """A folder with the model's config and tokenizer, and its weights in one format only."""
+    """A folder with the model's config and tokenizer, and its weights in one format only, all of one commit."""
     if folder := local_path(name):
         return folder
     cached = config_folder(name)
@@ -87,7 +87,8 @@ def model_folder(name: str, progress: Progress | None = None, *, weights: bool =
     if progress and current_caller():
         download_stoppably(name, missing, progress)
     with _naming_the_cause(name, "weights"):
-        return Path(hub.snapshot_download(name, allow_patterns=wanted, tqdm_class=_reporting_to(progress)))
+        hub.snapshot_download(name, revision=cached.name, allow_patterns=wanted, tqdm_class=_reporting_to(progress))
+    return cached
 
 
 def _reporting_to(progress: Progress | None) -> Any:

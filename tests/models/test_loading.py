@@ -11,6 +11,7 @@ import transformers
 
 import playground as pg
 from tests import tiny
+from tests.fake_hub import COMMIT, stalling_hub
 
 HUGE = transformers.LlamaConfig(
     hidden_size=32768, intermediate_size=131072, num_attention_heads=64, num_hidden_layers=200
@@ -129,3 +130,12 @@ def test_an_unreachable_hub_is_named(tmp_path):
         not_listening.bind(("127.0.0.1", 0))
         [message] = messages_from_hub(not_listening.getsockname()[1], tmp_path, ["model"])
     assert "can't be reached" in message
+
+
+def test_a_models_files_are_of_one_commit_though_its_branch_moves_on(tmp_path):
+    code = "from playground.models.hub import model_folder; print(model_folder('test/model', weights=False))"
+    with stalling_hub() as hub:
+        environment = os.environ | hub.environment | {"HF_HOME": str(tmp_path)}
+        printed = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True).strip()
+    assert os.path.basename(printed) == COMMIT
+    assert sorted(os.listdir(printed)) == ["config.json", "tokenizer.json"]
