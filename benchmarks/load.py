@@ -1,6 +1,6 @@
 """A classroom on a public server at 127.0.0.1: short requests, among the heaviest that public mode allows.
 
-`python -m benchmarks.load 12` runs only the classroom, for that many waves in place of 6, and at least 3.
+`python -m benchmarks.load 12` runs only the classroom, for that many waves in place of 9, and at least 3.
 """
 
 import json
@@ -39,9 +39,10 @@ from tests.plain_http import answer
 from tests.support import SMOL
 
 CLIENTS, REQUESTS = 30, 1_200
-WAVES = max(3, int(sys.argv[1])) if len(sys.argv) > 1 else 6
+WAVES = max(3, int(sys.argv[1])) if len(sys.argv) > 1 else 9
 HEAVY = [long_prompt, long_run, many_options, Table]
-# Memory is level if, at rest, the last third of the waves is at most this much above the third before.
+# Memory is level if, at rest, the last third of the waves is at most this much above the highest before it.
+# Freed memory lies scattered in the heap, so one wave may differ from the next by more, in either direction.
 LEVEL_BYTES = 15_000_000
 
 
@@ -137,10 +138,8 @@ def classroom():
     print(json.dumps(outcomes), f"Same process throughout: {process.is_running()}")
     print(f"A question or a short run took {statistics.median(waits):.1f} s, and {max(waits):.1f} s at most")
     third = WAVES // 3
-    growth = [max(sizes[-third:]) - max(sizes[-2 * third : -third]) for sizes in (peaks, rests)]
-    print(
-        f"The last third against the one before: {growth[0] / 1e6:+.0f} MB at the peak, {growth[1] / 1e6:+.0f} at rest"
-    )
+    growth = [max(sizes[-third:]) - max(sizes[:-third]) for sizes in (peaks, rests)]
+    print(f"The last third against those before: {growth[0] / 1e6:+.0f} MB at the peak, {growth[1] / 1e6:+.0f} at rest")
     is_level = growth[1] <= LEVEL_BYTES
     return is_level and not outcomes["WRONG"], [work for _, _, work in heavy + short if work]
 

@@ -84,7 +84,7 @@ class Table:
 
     def send(self, address, client):
         rows = "\n".join(["review", *self.reviews])
-        [path] = httpx.post(f"{address}gradio_api/upload", files={"files": ("rows.csv", rows)}).json()
+        [path] = httpx.post(f"{address}gradio_api/upload", files={"files": ("rows.csv", rows)}, timeout=600).json()
         return _press(address, "batch-view", "score", {"file": {"path": path}}, client)
 
     def is_right(self, stream):
@@ -102,7 +102,7 @@ class Table:
 @cache
 def _ids(address, view_id):
     """Of a scripted component, and of its `work` event if it has one."""
-    page = httpx.get(f"{address}config").json()
+    page = httpx.get(f"{address}config", timeout=600).json()
     [view] = [part["id"] for part in page["components"] if part["props"].get("elem_id") == view_id]
     return view, next((event["id"] for event in page["dependencies"] if [view, "work"] in event["targets"]), None)
 
