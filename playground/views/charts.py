@@ -20,6 +20,7 @@ _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "star")
 HATCHED = {"color": ORANGE, "pattern": {"shape": "/", "fgcolor": "#fff", "bgcolor": ORANGE, "solidity": 0.2}}
 LEGEND = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"}
 _MOST_EMPTY = 30
+_FEW_ROWS = 8  # with so few, Plotly would put ticks between whole numbers
 
 
 def whiskers(estimates: list[Estimate]) -> dict[str, Any]:
@@ -115,16 +116,14 @@ def probe_figure(probes: Sequence[tuple[int, Scores]]) -> Figure:
 
 def histogram_figure(values: Sequence[Any], title: str, possible: Sequence[str] = ()) -> Figure:
     """Texts stand in the order of `possible`. Those that never occur keep their place, unless there are many."""
-    bars: dict[str, Any] = {"x": list(values), "nbinsx": 20}
+    bars: dict[str, Any] = {"type": "histogram", "x": list(values), "nbinsx": 20}
     if not (is_numeric := all(isinstance(value, float) for value in values)):
         counts = Counter(map(str, values))
         drawn = [text for text in dict.fromkeys([*possible, *counts]) if counts[text] or len(possible) <= _MOST_EMPTY]
         names = distinct_labels(drawn, 24)
-        bars = {
-            "x": [for_plotly(names[text]) for text in drawn],
-            "y": [counts[text] for text in drawn],
-            "histfunc": "sum",
-        }
+        # Plotly's own histogram trims the empty bins at both ends.
+        bars = {"type": "bar", "x": [for_plotly(names[text]) for text in drawn], "y": [counts[text] for text in drawn]}
     xaxis = {"title": {"text": for_plotly(title)}, "type": "linear" if is_numeric else "category"}
-    layout = {"height": 230, "bargap": 0.06, "xaxis": xaxis, "yaxis": {"title": {"text": "rows"}}}
-    return {"data": [{"type": "histogram", "marker": {"color": BLUE}, **bars}], "layout": layout}
+    yaxis = {"title": {"text": "rows"}} | ({"dtick": 1} if max(bars.get("y", [len(values)])) <= _FEW_ROWS else {})
+    layout = {"height": 230, "bargap": 0.06, "xaxis": xaxis, "yaxis": yaxis}
+    return {"data": [{"marker": {"color": BLUE}, **bars}], "layout": layout}

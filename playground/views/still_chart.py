@@ -46,9 +46,9 @@ def _draw(axes: Any, trace: dict[str, Any], bars: list[dict[str, Any]]) -> None:
     x, y, marker = trace["x"], trace.get("y", ()), trace.get("marker", {})
     colour = marker.get("color") or trace.get("line", {}).get("color", BLUE)
     style = {"color": GREY if colour.startswith("rgba") else colour, "label": _plain(trace.get("name", ""))}
-    if trace.get("type") == "histogram" and "nbinsx" in trace:
+    if trace.get("type") == "histogram":
         axes.hist(x, trace["nbinsx"], color=colour)
-    elif trace.get("type") == "histogram":
+    elif trace.get("type") == "bar" and any(isinstance(place, str) for place in x):
         axes.bar(list(map(_plain, x)), y, color=colour)
     elif trace.get("type") == "bar":
         width = trace.get("width", 0.8 / len(bars))
