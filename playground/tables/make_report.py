@@ -126,11 +126,11 @@ def _weigh(report: Report, truth: Truth, commonest: str, varies: bool) -> None:
     always = f"always answering {'the option in ' * varies}`{commonest}` is right on {baseline.value:.0%} of the rows"
     if accuracy.value <= baseline.value:
         report.warnings.append(
-            f"The judge doesn't beat the majority baseline: {always}, and it on {accuracy.value:.0%}."
+            f"The judge doesn't beat the majority baseline: {always}, and the judge on {accuracy.value:.0%}."
         )
     elif accuracy.low <= baseline.value:
         report.warnings.append(
-            f"The judge is not shown to beat the majority baseline: {always}, which is in its interval."
+            f"The judge is not shown to beat the majority baseline: {always}, within the judge's interval."
         )
     if truth.reading != "text" or varies:
         report.notes.append(f"A label was read as {READINGS[truth.reading]}.")

@@ -131,9 +131,7 @@ def add_controls(fields: Fields) -> None:
         add("labels_as", gr.Radio, "A label is the option's", choices=["auto", *READINGS], info=about)
     with fields.folded("Compare variants"):
         about = "Each name maps to null (free text), or to a regex, schema or grammar and its own settings. "
-        about += (
-            "From above, only the file, template, system message and labels are used: give a variant its own prefix."
-        )
+        about += 'From above, only the file, template, system message and labels are used. "prefix" starts an answer.'
         code("variants", "Variants (JSON)", 14, lines=4, info=about)
         with gr.Row():
             fields.button("compare", "Compare", "batch-compare", size="sm", variant="primary", min_width=100)

@@ -47,7 +47,7 @@ function stateOf(result) {
   const [done, total] = latestOf(result).done ?? [];
   if (!result.messages[0].files) return "preview";
   if (!endOf(result)) return result.brokeOff ? "broke off" : "running";
-  return done < total ? `partial, ${done} of ${total} rows` : total === 1 ? "1 row" : `all ${total} rows`;
+  return done < total ? `partial, ${done} of ${total} rows` : total === 1 ? "one row" : `all ${total} rows`;
 }
 
 function downloads(result, lead) {
