@@ -68,3 +68,29 @@ def test_stop_hangs_up_on_a_server_that_is_slow_to_answer(serve, visit, stand_in
     stand_in.answer = None
     page.locator("#ask-server").click()
     expect(view(page, "debug").locator(".dp-diagnosis")).to_contain_text("takes them after its mask")
+
+
+def test_a_result_is_marked_by_the_fields_that_it_used_and_leaves_the_others_alone(serve, visit, stand_in):
+    page = visit(serve(saying([])))
+    page.get_by_role("tab", name="Debug").click()
+    result = view(page, "debug")
+    field(page, "request").fill(json.dumps(SCHEMA))
+    field(page, "reply").fill('{"days": 20}')
+    page.locator("#explain").click()
+    expect(result.locator(".dp-engines")).to_be_visible()
+    page.locator("#debug-inputs").get_by_role("button", name="Ask a server").click()
+    field(page, "url").fill(stand_in.url)
+    expect(result.locator(".dp-stale")).to_be_hidden()
+
+    page.locator("#ask-server").click()
+    expect(result).to_contain_text(f"The answer of {stand_in.url}.")
+    field(page, "url").fill(f"{stand_in.url}/other")
+    expect(result.locator(".dp-stale")).to_contain_text("this result: Server.")
+
+    explained, asked = result.locator(".dp-history button[aria-pressed]").all()
+    explained.click()
+    expect(result.locator(".dp-stale")).to_be_hidden()
+    expect(field(page, "url")).to_have_value(f"{stand_in.url}/other")
+    asked.click()
+    expect(field(page, "url")).to_have_value(stand_in.url)
+    expect(field(page, "reply")).to_have_value('{"days": 20}')

@@ -100,3 +100,21 @@ def test_a_multiple_choice_file_is_scored_and_shows_its_reliability_diagram(serv
     with page.expect_download() as event:
         press(page, "As xlsx")
     assert list(pd.read_excel(event.value.path()).question) == [row[0] for row in rows]
+
+
+def test_the_chart_draws_options_that_never_win_and_history_keeps_the_variants(serve, visit, tmp_path):
+    page = visit(serve(Held()))
+    (tmp_path / "rows.csv").write_text("review\nb\n")
+    page.get_by_role("tab", name="Batch").click()
+    page.locator("#batch-file input[type=file]").set_input_files(tmp_path / "rows.csv")
+    expect(page.locator("#batch-file a[download='rows.csv']")).to_be_visible()
+    for options in (["xx", "a", "yy"], ["yy", "xx", "a"]):
+        field(page, "batch-options").fill(", ".join(options))
+        page.locator("#batch-score").click()
+        expect(page.locator(".dp-histogram .xtick")).to_have_text(options)
+    expect(page.locator(".dp-histogram .ytick")).to_have_text(["0", "1"])
+    press(page, "Compare variants")
+    field(page, "variants").fill('{"free": null}')
+    history(page, "batch").first.click()
+    expect(field(page, "batch-options")).to_have_value("xx, a, yy")
+    expect(field(page, "variants")).to_have_value('{"free": null}')

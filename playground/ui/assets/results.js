@@ -77,6 +77,12 @@ class Results {
     this.mark();
   }
 
+  // A field that had no part in a result is null there, and keeps what it holds now. An empty number is null too.
+  used({ form }) {
+    const isUsed = ([name, value]) => value != null || (this.form.defaults[name] === null && !PICKER.includes(name));
+    return Object.fromEntries(Object.entries(form).filter(isUsed));
+  }
+
   // Forget the form that was displaced last, after putting it back or not.
   settle(putsBack) {
     const latest = this.form.displaced.pop();
@@ -89,8 +95,7 @@ class Results {
     const named = (spec) => (spec.name === "model" ? `Model (it used ${identity("model", current.form.model)})` : spec.label);
     const text = `The form differs from the one that made this result: ${differences.map(named).join(", ")}. `;
     if (text !== this.stale.firstChild?.data) {
-      const made = () => Object.fromEntries(Object.entries(this.current.form).filter(([, value]) => value != null));
-      this.stale.replaceChildren(text, button("Restore its form", () => this.fillForm(made(), false)));
+      this.stale.replaceChildren(text, button("Restore its form", () => this.fillForm(this.used(this.current), false)));
     }
     this.stale.hidden = !differences.length;
     this.stage.classList.toggle("dp-is-stale", differences.length > 0);
@@ -117,7 +122,7 @@ class Results {
     const hadFocus = history.contains(document.activeElement);
     const open = (result) => {
       this.choices += 1;
-      this.fillForm(result.form);
+      this.fillForm(this.used(result));
       this.show(result);
     };
     const chips = list.map((r) => button(this.name(r), () => open(r), { "aria-pressed": String(r === current) }));

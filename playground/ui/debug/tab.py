@@ -1,5 +1,6 @@
 """The Debug tab: a request and its reply in, the cause out. It needs no model, so it never waits behind one."""
 
+import html
 from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
@@ -24,6 +25,9 @@ from playground.views.feedback import diagnostics_html
 from playground.views.text import prose
 
 _ANY_PROMPT = "Give an example."
+_NOT_FOR_EXPLAINING: tuple[str, ...] = ("dtype", "url", "server_model", "prompt")
+_NOT_FOR_ASKING = ("dtype", "model", "reply", "split_reply")
+_STOPPED = "<p>Stopped before the engines were tried.</p>"
 
 
 class DebugTab(Tab):
@@ -44,9 +48,9 @@ class DebugTab(Tab):
         fields.add("split_reply", gr.Checkbox, "Show the picked model's tokens (fetches only its tokenizer)")
         with fields.folded("Ask a server"):
             off = self.service.policy.why_not_ask()
-            code("url", "Server", placeholder="http://localhost:8000", info=off or None, is_aside=True)
-            code("server_model", "Its model", placeholder="the request's, or the first that it lists", is_aside=True)
-            code("prompt", "Prompt", 4, placeholder="the request's", elem_id="debug-prompt", is_aside=True)
+            code("url", "Server", placeholder="http://localhost:8000", info=off or None)
+            code("server_model", "Its model", placeholder="the request's, or the first that it lists")
+            code("prompt", "Prompt", 4, placeholder="the request's", elem_id="debug-prompt")
             fields.button("ask", "Ask the server", "ask-server", size="sm", interactive=not off)
         with gr.Row(elem_classes="actions"):
             fields.button("explain", "Explain", "explain", variant="primary", min_width=120)
@@ -61,14 +65,12 @@ class DebugTab(Tab):
 
     def _debug(self, request: Request, press: Press) -> Work:
         form = DebugForm.of(request["form"])
-        read, explanation, refusal = self._read(form), None, None
-        unused: dict[str, Any] = {"dtype": None} | ({} if form.split_reply else {"model": None})
+        read, explanation, intro = self._read(form), None, None
+        unused = _NOT_FOR_EXPLAINING if form.split_reply else (*_NOT_FOR_EXPLAINING, "model")
         if request["action"] == "ask":
             yield {"status": "Asking the server, and then a control…"}
-            explanation, unused = (
-                self._ask(form, read),
-                {"dtype": None, "model": None, "reply": None, "split_reply": None},
-            )
+            explanation, unused = self._ask(form, read), _NOT_FOR_ASKING
+            intro = f"The answer of <code>{html.escape(form.url)}</code>."
         elif form.reply:
             yield {"status": "Reading the reply, and trying it on each engine…"}
             tokenizer = self.service.model_name(request["form"]["model"]) if form.split_reply else None
@@ -79,18 +81,11 @@ class DebugTab(Tab):
                 except PlaygroundError as error:  # the request and the engines may still show why
                     if read.constraint and not isinstance(error, ServerError):
                         raise
-                    refusal = prose(str(error))
-        start = _start(read, explanation) | {"form": unused, "intro": refusal}
+                    intro = prose(str(error))
+        start = _start(read, explanation) | {"form": dict.fromkeys(unused), "intro": intro}
         yield {"messages": [start], "status": "Trying the constraint on each engine…"}
-        is_wanted = read.constraint is not None and not press.wants_stop
-        yield {
-            "messages": [
-                {
-                    "type": "end",
-                    "engines": read.constraint and is_wanted and engines_html(read.constraint.portability()),
-                }
-            ]
-        }
+        engines = read.constraint and (_STOPPED if press.wants_stop else engines_html(read.constraint.portability()))
+        yield {"messages": [{"type": "end", "engines": engines}]}
 
     def _read(self, form: DebugForm) -> ServerRequest:
         with blaming(form.source_field):
@@ -117,7 +112,7 @@ class DebugTab(Tab):
         messages = [start | {"intro": prose(example.notice)}, {"type": "end", "engines": None}]
         return {
             "fill": asdict(example.form),
-            "form": asdict(example.form) | {"model": None, "dtype": None},
+            "form": asdict(example.form) | dict.fromkeys([*_NOT_FOR_EXPLAINING, "model"]),
             "messages": messages,
         }
 
