@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 import urllib.request
 from contextlib import contextmanager, suppress
@@ -17,15 +18,21 @@ from tests.support import ROOT
 
 @contextmanager
 def served(*flags, **environment):
-    """Gives the address, the process, and the seconds until the page first answered."""
+    """Gives the address, the process, and the seconds until the page first answered.
+
+    Its uploads start empty, or a table would resume from the results of the benchmark's last run.
+    """
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     address, started = f"http://127.0.0.1:{port}/", time.perf_counter()
-    with subprocess.Popen(
-        [sys.executable, ROOT / "app.py", "--port", str(port), *flags],
-        stdout=subprocess.DEVNULL,
-        env=os.environ | environment,
-    ) as process:
+    with (
+        tempfile.TemporaryDirectory() as uploads,
+        subprocess.Popen(
+            [sys.executable, ROOT / "app.py", "--port", str(port), *flags],
+            stdout=subprocess.DEVNULL,
+            env=os.environ | {"GRADIO_TEMP_DIR": uploads} | environment,
+        ) as process,
+    ):
         try:
             for _ in range(600):
                 with suppress(OSError), urllib.request.urlopen(address):
