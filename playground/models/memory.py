@@ -9,6 +9,7 @@ import psutil
 from playground.errors import PlaygroundError
 
 _HEADROOM = 1.15
+_M_ARENA_MAX = -8  # from malloc.h
 
 
 def free_memory() -> int:
@@ -30,6 +31,12 @@ def check_fits(name: str, size: int, free: int, can_halve: bool = False) -> None
 
 
 def release_memory() -> None:
-    """glibc keeps freed weights and KV caches, in a heap for each thread, unless it is asked to give them back."""
+    """glibc keeps freed weights and KV caches unless it is asked to give them back."""
     with contextlib.suppress(OSError, AttributeError):
         ctypes.CDLL("libc.so.6").malloc_trim(0)
+
+
+def keep_to_one_arena() -> None:
+    """For threads yet to start. glibc gives each an arena, whose free end `release_memory` can't give back."""
+    with contextlib.suppress(OSError, AttributeError):
+        ctypes.CDLL("libc.so.6").mallopt(_M_ARENA_MAX, 1)
