@@ -36,7 +36,7 @@ def release_memory() -> None:
         ctypes.CDLL("libc.so.6").malloc_trim(0)
 
 
-def keep_to_one_arena() -> None:
-    """For threads yet to start. glibc gives each an arena, whose free end `release_memory` can't give back."""
+def share_arenas() -> None:
+    """New threads use the arenas that glibc has made so far. `release_memory` trims the top of only the first."""
     with contextlib.suppress(OSError, AttributeError):
         ctypes.CDLL("libc.so.6").mallopt(_M_ARENA_MAX, 1)

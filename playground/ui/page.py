@@ -20,7 +20,7 @@ from playground.constraints.isolation import warm_up
 from playground.constraints.requests.secrets import PATTERNS
 from playground.errors import PlaygroundError
 from playground.limits import current_limits
-from playground.models.memory import keep_to_one_arena, release_memory
+from playground.models.memory import release_memory, share_arenas
 from playground.models.scheduler import SCHEDULER
 from playground.server.api import ApiBlocks, add_api
 from playground.server.gradio_queue import bound_mailboxes
@@ -82,7 +82,7 @@ def serve(
     model: str, host: str | None, port: int | None, public: bool, wait: bool, allow_ask: bool = False
 ) -> gr.Blocks:
     if wait:  # or else the process goes on to its caller's work, as in a notebook
-        keep_to_one_arena()
+        share_arenas()
     in_space = "SPACE_ID" in os.environ
     host = host or ("0.0.0.0" if in_space else "127.0.0.1")
     service = Service(Policy(public or in_space, model, _is_loopback(host), allow_ask))

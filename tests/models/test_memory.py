@@ -12,10 +12,10 @@ from tests.support import ROOT
 THREADS, BLOCK = 4, 20_000_000
 SCRIPT = f"""
 import sys, threading, psutil
-from playground.models.memory import keep_to_one_arena, release_memory
+from playground.models.memory import release_memory, share_arenas
 
-if sys.argv[1] == "one":
-    keep_to_one_arena()
+if sys.argv[1] == "shared":
+    share_arenas()
 together = threading.Barrier({THREADS})
 
 def work():
@@ -41,4 +41,4 @@ def bytes_held(arenas):
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="The arenas are glibc's")
 def test_what_threads_have_freed_goes_back_to_the_system():
-    assert bytes_held("one") < BLOCK / 4 < bytes_held("many")
+    assert bytes_held("shared") < BLOCK / 4 < bytes_held("separate")
