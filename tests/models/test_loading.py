@@ -7,6 +7,7 @@ import sys
 import threading
 
 import pytest
+import torch
 import transformers
 
 import playground as pg
@@ -123,6 +124,28 @@ def test_a_model_that_cannot_work_is_explained_before_its_weights_are_fetched(tm
         hub.shutdown()
     assert [cause in message for cause, message in zip(causes.values(), messages, strict=True)] == [True] * 6, messages
     assert all(path.endswith("config.json") for path in hub.paths if "/test/" in path)
+
+
+def test_weights_that_fill_the_device_are_not_called_unreadable(folder, monkeypatch):
+    def full(*_):
+        raise torch.OutOfMemoryError("CUDA out of memory")
+
+    monkeypatch.setattr(transformers.PreTrainedModel, "to", full)
+    with pytest.raises(pg.PlaygroundError, match=r"ran out of memory while .* was loading"):
+        pg.load(folder, device="cpu")
+
+
+def test_gpu_memory_that_torch_only_keeps_for_reuse_counts_as_free(folder, monkeypatch):
+    """On a scripted GPU of 1 GB, all of which a dropped model has left in torch's cache."""
+    card = {"used": 0, "cached": 10**9}
+    monkeypatch.setattr("playground.models.hf.loading._device", lambda _: torch.device("cuda"))
+    monkeypatch.setattr(transformers.PreTrainedModel, "to", lambda network, _: network)
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (10**9 - sum(card.values()), 10**9))
+    monkeypatch.setattr(torch.cuda, "empty_cache", lambda: card.update(cached=0))
+    assert pg.generate(pg.load(folder), "Hi", pg.Regex("Yes|No")).valid
+    card["used"] = 10**9
+    with pytest.raises(pg.PlaygroundError, match="won't fit"):
+        pg.load(folder)
 
 
 def test_an_unreachable_hub_is_named(tmp_path):

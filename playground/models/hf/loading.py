@@ -60,6 +60,10 @@ def _network(name: str, folder: Path, place: torch.device, precision: torch.dtyp
         options: Any = {"dtype": precision, "trust_remote_code": False, "output_loading_info": True}
         network, report = cast(Any, AutoModelForCausalLM.from_pretrained(folder, **options))
         network.to(place)
+    except torch.OutOfMemoryError as error:
+        raise PlaygroundError(
+            f"The device ran out of memory while {name} was loading. Pick a smaller model."
+        ) from error
     except Exception as error:  # each file format has errors of its own
         raise PlaygroundError(f"The weights of {name} can't be read: {_first_line(error)}") from error
     if report["missing_keys"]:
@@ -124,5 +128,11 @@ def _check_fits(name: str, config: Any, device: torch.device, dtype: torch.dtype
             parameters = AutoModelForCausalLM.from_config(config, trust_remote_code=False).num_parameters()
     except Exception as error:  # as for the config
         raise PlaygroundError(f"The config of {name} describes no usable model: {_first_line(error)}") from error
-    free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else free_memory()
-    check_fits(name, parameters * dtype.itemsize, free, can_halve=dtype.itemsize == 4)
+    check_fits(name, parameters * dtype.itemsize, _free_memory_on(device), can_halve=dtype.itemsize == 4)
+
+
+def _free_memory_on(device: torch.device) -> int:
+    if device.type != "cuda":
+        return free_memory()
+    torch.cuda.empty_cache()  # or what torch keeps of a dropped model would count as used
+    return torch.cuda.mem_get_info(device)[0]
