@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run lessons check test lint bench notebooks servers
+.PHONY: run lessons check test lint bench bench-short notebooks servers
 
 run: .venv/runtime
 	$(BIN)/python app.py $(ARGS)
@@ -24,8 +24,14 @@ lint: .venv/development
 	$(BIN)/deno lint
 	$(BIN)/deno fmt --check
 
-bench: .venv/development
-	$(BIN)/python -m benchmarks.peers
+# The headline figures, in under ten minutes once the models have been downloaded.
+bench-short: .venv/development
+	$(BIN)/python -m benchmarks.loading
+	$(BIN)/python -m benchmarks.peers six_fields optional_fields loose_regex many_prompts gguf
+	$(BIN)/python -m benchmarks.limits
+
+bench: bench-short
+	$(BIN)/python -m benchmarks.peers first_mask fifty_states rubric_table multiple_choice
 	MODEL=HuggingFaceTB/SmolLM2-360M-Instruct $(BIN)/python -m benchmarks.peers six_fields loose_regex fifty_states many_prompts
 	$(BIN)/python -m benchmarks.experiments
 	$(BIN)/python -m benchmarks.sampling

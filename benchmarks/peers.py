@@ -1,13 +1,8 @@
-"""The library against the tools it explains. Name some of the functions below as arguments to run only those.
-
-The variable MODEL names another model than the tests'.
-"""
+"""The library against the tools it explains. Name some of the functions below as arguments to run only those."""
 
 import json
-import os
 import sys
 import tempfile
-import time
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -22,21 +17,9 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import playground as pg
 from benchmarks.timing import compare
-from tests import support
+from benchmarks.workloads import LOOSE, NAME, OPTIONAL_FIELDS, SIX_FIELDS, TOPICS, essay, essays, extraction
 from tests.gguf_file import write_gguf
 
-NAME = os.environ.get("MODEL", support.SMOL)
-PEOPLE = [
-    "Maya Chen, 34, nurse, Leeds",
-    "Omar Diaz, 51, pilot, Lima",
-    "Ida Berg, 28, chef, Oslo",
-    "Raj Patel, 45, teacher, Pune",
-    "Lena Roth, 62, judge, Bonn",
-    "Tom Hale, 39, farmer, Perth",
-]
-TOPICS = ["rivers", "bread", "trains", "bees", "clocks", "glass"]
-# No model writes the tilde unasked, so every run lasts its 64 tokens.
-LOOSE = r"[A-Za-z0-9 ,.'\n-]+~"
 STATES = (
     "Alabama,Alaska,Arizona,Arkansas,California,Colorado,Connecticut,Delaware,Florida,Georgia,Hawaii,Idaho,Illinois,"
     "Indiana,Iowa,Kansas,Kentucky,Louisiana,Maine,Maryland,Massachusetts,Michigan,Minnesota,Mississippi,Missouri,"
@@ -44,20 +27,6 @@ STATES = (
     "Oregon,Pennsylvania,Rhode Island,South Carolina,South Dakota,Tennessee,Texas,Utah,Vermont,Virginia,Washington,"
     "West Virginia,Wisconsin,Wyoming"
 ).split(",")
-TYPES = {
-    "first_name": "string",
-    "last_name": "string",
-    "age": "integer",
-    "occupation": "string",
-    "city": "string",
-    "is_employed": "boolean",
-}
-SIX_FIELDS = {
-    "type": "object",
-    "properties": {name: {"type": kind} for name, kind in TYPES.items()},
-    "required": list(TYPES),
-    "additionalProperties": False,
-}
 
 model = pg.load(NAME, device="cpu")
 network, tokenizer = (
@@ -87,23 +56,41 @@ def same_text(ours, theirs):
 
 
 def six_fields():
-    def prompt(number):
-        return f"Extract this person as JSON: {PEOPLE[number]}."
-
     generator = outlines.Generator(wrapped, outlines.types.JsonSchema(SIX_FIELDS))
     for engine in ("outlines", "llguidance"):
         schema = pg.JsonSchema(SIX_FIELDS, engine=engine)
         compare(
             f"Six-field schema on our {engine} engine, against outlines.Generator",
-            lambda n, schema=schema: pg.generate(fresh(), prompt(n), schema, max_tokens=128),
-            lambda n: generator(prompt(n), max_new_tokens=128, do_sample=False),
+            lambda n, schema=schema: pg.generate(fresh(), extraction(n), schema, max_tokens=128),
+            lambda n: generator(extraction(n), max_new_tokens=128, do_sample=False),
             agree=same_text,
         )
     guided = outlines.Generator(wrapped, outlines.types.JsonSchema(SIX_FIELDS), backend="llguidance")
     compare(
         "Six-field schema, against outlines.Generator with its llguidance backend",
-        lambda n: pg.generate(fresh(), prompt(n), pg.JsonSchema(SIX_FIELDS), max_tokens=128),
-        lambda n: guided(prompt(n), max_new_tokens=128, do_sample=False),
+        lambda n: pg.generate(fresh(), extraction(n), pg.JsonSchema(SIX_FIELDS), max_tokens=128),
+        lambda n: guided(extraction(n), max_new_tokens=128, do_sample=False),
+    )
+
+
+def optional_fields():
+    def extract(number, schema, **options):
+        return pg.generate(fresh(), extraction(number), pg.JsonSchema(schema, **options), max_tokens=128)
+
+    for count, schema in OPTIONAL_FIELDS.items():
+        compare(
+            f"Six fields, {count} of them optional, against our own with the keys in a fixed order",
+            lambda n, schema=schema: extract(n, schema),
+            lambda n, schema=schema: extract(n, schema, any_order=False),
+            agree=lambda ours, fixed: ours.text == fixed.text,
+        )
+    schema = OPTIONAL_FIELDS["three"]
+    generator = outlines.Generator(wrapped, outlines.types.JsonSchema(schema))
+    compare(
+        "Six fields, three of them optional, against outlines.Generator",
+        lambda n: extract(n, schema),
+        lambda n: generator(extraction(n), max_new_tokens=128, do_sample=False),
+        agree=same_text,
     )
 
 
@@ -111,8 +98,8 @@ def loose_regex():
     generator, regex = outlines.Generator(wrapped, outlines.types.Regex(LOOSE)), pg.Regex(LOOSE)
     compare(
         "64 tokens under a loose regex, against outlines.Generator",
-        lambda n: pg.generate(fresh(), f"Write a long essay about {TOPICS[n]}.", regex, max_tokens=64),
-        lambda n: generator(f"Write a long essay about {TOPICS[n]}.", max_new_tokens=64, do_sample=False),
+        lambda n: pg.generate(fresh(), essay(n), regex, max_tokens=64),
+        lambda n: generator(essay(n), max_new_tokens=64, do_sample=False),
         agree=lambda ours, theirs: same_text(ours, theirs) and len(ours.steps) == 64,
     )
 
@@ -234,13 +221,13 @@ def against_llama_cpp(kind, converted):
 
     def freely(number):
         converted.llama.reset()
-        prompt = chat_tokens(f"Write a long essay about {TOPICS[number]}.")
+        prompt = chat_tokens(essay(number))
         return converted.llama(prompt, max_tokens=64, temperature=0, logit_bias=no_end)
 
     for title, ours in (("our own pass", fresh), ("its GGUF file", lambda: converted)):
         compare(
             f"64 tokens under a loose regex on {title}, against llama-cpp-python generating freely at {kind}",
-            lambda n, ours=ours: pg.generate(ours(), f"Write a long essay about {TOPICS[n]}.", regex, max_tokens=64),
+            lambda n, ours=ours: pg.generate(ours(), essay(n), regex, max_tokens=64),
             freely,
         )
 
@@ -248,15 +235,12 @@ def against_llama_cpp(kind, converted):
 def many_prompts():
     regex = pg.Regex(LOOSE)
 
-    def prompts(number, count=16):
-        return [f"Write essay {n + 1} about {TOPICS[(number + n) % 6]}." for n in range(count)]
-
     def one_at_a_time(number):
         fresh()
-        return [pg.generate(model, prompt, regex, 32) for prompt in prompts(number)]
+        return [pg.generate(model, prompt, regex, 32) for prompt in essays(number)]
 
     def many(number, count=16):
-        return pg.generate_many(fresh(), prompts(number, count), regex, 32, progress=False)
+        return pg.generate_many(fresh(), essays(number, count), regex, 32, progress=False)
 
     compare(
         "16 prompts of 32 tokens with generate_many, against one at a time",
@@ -268,27 +252,9 @@ def many_prompts():
     compare("16 prompts, against 160", many, lambda n: many(n, 160), rounds=1)
 
 
-def outside_the_model():
-    spent, forward = [], model.decoder.forward
-
-    def timed(*arguments, **options):
-        started = time.perf_counter()
-        result = forward(*arguments, **options)
-        spent.append(time.perf_counter() - started)
-        return result
-
-    pg.generate(model, "Warm up.", pg.Regex(LOOSE), max_tokens=2)
-    model.decoder.forward = timed
-    trace = pg.generate(model, "Write a long essay about kites.", pg.Regex(LOOSE), max_tokens=64)
-    del model.decoder.forward
-    outside = trace.seconds - sum(spent)
-    print(
-        f"Outside the model: {1000 * outside / len(trace.steps):.1f} ms a step, {outside / trace.seconds:.1%} of a run"
-    )
-
-
 for benchmark in (
     six_fields,
+    optional_fields,
     loose_regex,
     first_mask,
     fifty_states,
@@ -296,7 +262,6 @@ for benchmark in (
     multiple_choice,
     many_prompts,
     gguf,
-    outside_the_model,
 ):
     if benchmark.__name__ in sys.argv[1:] or len(sys.argv) == 1:
         benchmark()

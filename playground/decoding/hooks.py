@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from playground.decoding.distribution import Distribution
 from playground.decoding.mask import Narrowing, TokenMask
 from playground.decoding.plan import Budget
-from playground.decoding.sampling import Distribution
 from playground.decoding.state import Pick, RunState
 from playground.scoring.beginnings import BeginningScorer
 from playground.scoring.scorer import OptionScorer
@@ -77,7 +77,7 @@ class KeepBlocked(Hook):
 
     def choose(self, state: RunState, distribution: Distribution, pick: Pick) -> Pick:
         round_ = state.round
-        first_choice = int(distribution.logprobs.argmax())
+        first_choice = int(distribution.scores.argmax())
         if not distribution.mask[first_choice] and len(round_.blocked) < _MOST_BLOCKED_KEPT:
             tokens = round_.cursor.tokens
             if blocked := round_.cursor.blocking(tokens[first_choice], tokens[pick.token]):

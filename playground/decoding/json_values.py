@@ -5,9 +5,9 @@ from typing import cast
 
 from playground.constraints.schema.cursor import JsonCursor
 from playground.constraints.schema.fields import FieldMap
+from playground.decoding.distribution import Distribution
 from playground.decoding.hooks import Hook, NeedsScores
 from playground.decoding.mask import Narrowing, TokenMask, only
-from playground.decoding.sampling import Distribution
 from playground.decoding.state import Pick, RunState
 from playground.results.scores import Scores
 from playground.scoring.fields import BegunField, ScoredField, field_begun

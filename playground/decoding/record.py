@@ -3,18 +3,16 @@
 import copy
 from collections.abc import Callable
 from dataclasses import asdict, replace
-from math import exp
 from typing import Any
 
 from playground.constraints.constraint import Constraint
 from playground.constraints.cursor import Cursor
 from playground.constraints.isolation import WorkerLost
+from playground.decoding.distribution import Distribution
 from playground.decoding.mask import TokenMask, only
 from playground.decoding.sampler import Sampler
-from playground.decoding.sampling import Distribution
 from playground.decoding.stacks import TOO_AMBIGUOUS, StepStacks
 from playground.decoding.state import OpenRound, Pick, RunState
-from playground.models.logprobs import top_indices
 from playground.models.protocol import Logits
 from playground.results.trace import Candidate, ConstraintRecord, Kind, Round, Step, Trace
 from playground.scoring.fields import with_distributions
@@ -65,11 +63,10 @@ def _step(
     state: RunState, distribution: Distribution, pick: Pick, kind: Kind, reason_against: Callable[[int], str | None]
 ) -> Step:
     vocabulary = state.plan.vocabulary
-    logprobs = distribution.logprobs
-    shown = {pick.token, *distribution.top_allowed(CANDIDATES), *top_indices(logprobs, CANDIDATES)}
+    shown = {pick.token, *distribution.top_allowed(CANDIDATES), *distribution.top(CANDIDATES)}
     candidates = [
         candidate(distribution, token, vocabulary.piece(token), reason_against(token))
-        for token in sorted(shown, key=lambda token: (-logprobs[token], token))
+        for token in distribution.ranked(shown)
     ]
     text, _ = state.decoded(pick.token)
     return Step(
@@ -78,7 +75,7 @@ def _step(
         kind=kind,
         round=len(state.rounds),
         allowed=len(distribution.allowed_ids),
-        allowed_mass=exp(distribution.log_mass),
+        allowed_mass=distribution.allowed_mass,
         prob=distribution.prob(pick.token),
         masked_prob=distribution.masked_prob(pick.token),
         state=None,
@@ -107,7 +104,7 @@ def _with_stages(
             final_prob=sampler.final_prob(token),
             dropped_by=sampler.dropped_by(token),
         )
-        for token in sorted(shown, key=lambda token: (-distribution.logprobs[token], token))
+        for token in distribution.ranked(shown)
     )
 
 

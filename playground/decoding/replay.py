@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from playground.arguments import check_text, checked, whole_number
+from playground.decoding.distribution import Distribution
 from playground.decoding.driver import Driver, Stream
 from playground.decoding.hooks import Hook
 from playground.decoding.mask import TokenMask
 from playground.decoding.plan import Plan
 from playground.decoding.record import candidate
-from playground.decoding.sampling import Distribution
 from playground.decoding.sequence import Sequence
 from playground.decoding.settings import Settings
 from playground.decoding.state import Pick, RunState
@@ -196,7 +196,7 @@ class StepInspector:
         distribution = self.distribution
         wanted = query.casefold()
         found = [token for token in distribution.allowed_ids.tolist() if wanted in vocabulary.piece(token).casefold()]
-        found.sort(key=lambda token: -distribution.logprobs[token])
+        found = distribution.ranked(found)
         likeliest = [candidate(distribution, token, vocabulary.piece(token)) for token in found[:_MOST_FOUND]]
         return len(found), likeliest
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from playground.constraints.guide import Mask
-from playground.decoding.sampling import Distribution
+from playground.decoding.distribution import Distribution
 from playground.decoding.settings import Settings
 from playground.models.logprobs import Floats, top_indices
 from playground.models.protocol import Logits
@@ -32,7 +32,7 @@ class Sampler:
     """What the stages left of one step's allowed tokens."""
 
     ids: NDArray[np.intp]  # [allowed], ascending
-    scores: Floats  # [allowed], the logits after the penalties, give or take a constant
+    scores: Logits | Floats  # [allowed], the logits after the penalties, give or take a constant
     weights: Floats  # [allowed], in proportion to the final probabilities
     dropped: dict[Stage, Mask]  # [allowed] for each stage that ran, in order
     logits: Logits  # [vocabulary], as the model gave them
@@ -41,7 +41,7 @@ class Sampler:
     @classmethod
     def of(cls, distribution: Distribution, logits: Logits, settings: Settings, seen: Seen) -> "Sampler":
         ids = distribution.allowed_ids
-        scores = penalised(logits, settings, seen)[ids] if settings.has_penalty else distribution.logprobs[ids]
+        scores = penalised(logits, settings, seen)[ids] if settings.has_penalty else distribution.allowed_scores
         weights, dropped = _weights(scores, settings)
         return cls(ids, scores, weights, dropped, logits, seen)
 
@@ -101,7 +101,7 @@ def penalised(logits: Logits, settings: Settings, seen: Seen) -> Floats:
     return scores
 
 
-def _weights(scores: Floats, settings: Settings) -> tuple[Floats, dict[Stage, Mask]]:
+def _weights(scores: Logits | Floats, settings: Settings) -> tuple[Floats, dict[Stage, Mask]]:
     """Each token's weight, where the best has 1, and the tokens that each stage drops."""
     if settings.temperature == 0:
         weights = np.zeros(len(scores))
@@ -109,7 +109,7 @@ def _weights(scores: Floats, settings: Settings) -> tuple[Floats, dict[Stage, Ma
         return weights, {"temperature": weights == 0}
 
     with np.errstate(over="ignore"):
-        weights = np.exp((scores - scores.max()) / settings.temperature)
+        weights = np.exp(np.subtract(scores, scores.max(), dtype=np.float64) / settings.temperature)
     dropped: dict[Stage, Mask] = {}
     if settings.min_p > 0:
         dropped["min_p"] = weights < settings.min_p

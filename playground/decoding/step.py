@@ -4,11 +4,11 @@ A round is a stretch of text under one constraint, and a plain run has just one 
 as a budget or thinking (hooks.py). On a first reading, take the list of hooks to be empty.
 """
 
+from playground.decoding.distribution import Distribution
 from playground.decoding.hooks import Hook, NeedsScores
 from playground.decoding.mask import TokenMask
 from playground.decoding.record import chosen_step
 from playground.decoding.sampler import Sampler
-from playground.decoding.sampling import Distribution
 from playground.decoding.state import Pick, RunState
 from playground.models.protocol import Logits
 

@@ -5,8 +5,8 @@ from typing import cast
 
 from playground.constraints.cursor import Cursor
 from playground.constraints.tags.tools import Tools
+from playground.decoding.distribution import Distribution
 from playground.decoding.hooks import Hook, NeedsScores
-from playground.decoding.sampling import Distribution
 from playground.decoding.state import Pick, RunState
 from playground.models.vocabulary import Vocabulary
 from playground.results.tool_choices import CALL, TALK, WHETHER, WHICH, answers_to, key_of

@@ -132,6 +132,9 @@ class Batching(Protocol):
     def batch_tokens(self) -> int:
         """How many tokens the KV caches of one batch may come to."""
 
+    def spare_tokens(self) -> int:
+        """How many tokens could now join a pass of one at next to no cost."""
+
     def batch_logits(self, requests: Sequence[tuple[Context, Request]]) -> list[Logits]:
         """Each request's logits from its context. No context may come twice."""
 

@@ -114,6 +114,12 @@ class Scheduler:
                 self._changed.notify_all()
         return cast(tuple[Result], turn.result)[0]
 
+    def has_others(self) -> bool:
+        """Whether another request is waiting for a pass, or is due back for one."""
+        caller = current_caller() or self._caller_of_thread()
+        with self._changed:
+            return bool(self._turns) or any(other is not caller for other in self._still_expected())
+
     def _caller_of_thread(self) -> Caller:
         """Outside a server, each thread counts as a client of its own."""
         if not hasattr(self._own, "caller"):

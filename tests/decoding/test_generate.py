@@ -9,8 +9,8 @@ import torch
 from outlines_core import Index, Vocabulary
 
 import playground as pg
+from playground.decoding.distribution import Distribution
 from playground.decoding.sampler import Sampler, Seen
-from playground.decoding.sampling import Distribution
 from playground.decoding.settings import Settings
 from tests.oracles import next_logprobs
 from tests.support import END, PERSON, Scripted, saying

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import playground as pg
+from playground.decoding.distribution import Distribution
 from playground.decoding.record import CANDIDATES
 from playground.decoding.sampler import Sampler, Seen
-from playground.decoding.sampling import Distribution
 from playground.decoding.settings import Settings
 from playground.models.protocol import ModelInfo
 from playground.results.findings import findings

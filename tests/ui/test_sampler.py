@@ -8,8 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 import playground as pg
+from playground.decoding.distribution import Distribution
 from playground.decoding.sampler import Sampler, Seen
-from playground.decoding.sampling import Distribution
 from playground.decoding.settings import Settings
 from playground.ui.generate.form import Form
 from playground.ui.generate.form_of_request import form_of_request

@@ -1,7 +1,7 @@
 """A model whose sequences can share a pass, and each sequence's KV cache on it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -9,7 +9,8 @@ import torch
 from cachetools import LRUCache
 
 from playground.arguments import checked
-from playground.models.hf.decoder import Decoder, Segment
+from playground.models.hf.attention import Segment
+from playground.models.hf.decoder import Decoder
 from playground.models.hf.model import HfModel
 from playground.models.hf.prefixes import Prefix, PrefixStore
 from playground.models.hf.runner import enough_memory
@@ -17,15 +18,17 @@ from playground.models.protocol import Context, Logits, Request, TokenTree, chec
 from playground.models.scheduler import SCHEDULER
 
 _SPARE_COLUMNS = 64
+# A product of packed weights is bound by reading them, and takes about as long for four tokens as for one.
+_SPARE_TOKENS = 3
 _BATCH_BYTES = 1_000_000_000
 _BRANCH_BYTES = 200_000_000
 
 
 class BatchedModel:
-    """It keeps none of transformers' modules, so whatever the decoder has packed is freed."""
+    """It takes the tokenizer and the facts of the transformers `model`, and runs on the `decoder` alone."""
 
     def __init__(self, model: HfModel, decoder: Decoder) -> None:
-        self.info = model.info
+        self.info = replace(model.info, dtype=str(decoder.weights.dtype).removeprefix("torch."))
         self.tokenizer = model.tokenizer
         self.vocabulary = model.vocabulary
         self.context_length = model.context_length
@@ -40,6 +43,12 @@ class BatchedModel:
 
     def context(self, private: bool = False) -> "BatchedContext":
         return BatchedContext(self, private)
+
+    def spare_tokens(self) -> int:
+        """None are spare while other requests could fill the pass."""
+        weights = self.decoder.weights
+        waits_for_weights = weights.is_packed or weights.device.type != "cpu"
+        return _SPARE_TOKENS if waits_for_weights and not SCHEDULER.has_others() else 0
 
     def batch_logits(self, requests: Sequence[tuple[Context, Request]]) -> list[Logits]:
         inputs = [_Input(context, request) for context, request in requests if isinstance(context, BatchedContext)]
@@ -76,7 +85,7 @@ class BatchedModel:
 
     def _run(self, callers: list[list[Segment]]) -> list[list[Logits]]:
         with enough_memory():
-            rows = iter(self.decoder([segment for segments in callers for segment in segments]))
+            rows = iter(self.decoder.forward([segment for segments in callers for segment in segments]))
         return [[next(rows) for _ in segments] for segments in callers]
 
 

@@ -13,14 +13,19 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_N
 from playground.callers import POLL_SECONDS, check_cancelled
 from playground.errors import PlaygroundError
 from playground.models import hub, model_files
+from playground.models.hf.architecture import TESTED
+from playground.models.hf.batched import BatchedModel
+from playground.models.hf.checkpoint import SIXTEEN_BITS, Checkpoint, sixteen_bit_checkpoint
+from playground.models.hf.cpu_tuning import can_pack, tune_for_cpu
+from playground.models.hf.decoder import is_supported
 from playground.models.hf.model import HfModel, end_ids
-from playground.models.hf.speed_up import sped_up
+from playground.models.hf.speed_up import on_our_own_pass
 from playground.models.hf.tokenizer import HfTokenizer
-from playground.models.memory import check_fits, free_memory
+from playground.models.memory import check_fits, free_memory, release_memory
 from playground.models.protocol import Model
 
 _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
-# While transformers builds a model it changes torch's defaults for every thread.
+# One model is built at a time: transformers changes torch's defaults for every thread, and free memory must stay free.
 _BUILDING = threading.Lock()
 
 
@@ -33,16 +38,30 @@ def load_model(name: str, device: Any, dtype: Any, progress: hub.Progress | None
     _check_causal(name, config, config.architectures or [])
     say = progress or (lambda _: None)
     with _building(say):
-        _check_fits(name, config, place, precision)
+        # Until the weights are here, only the config can say how many bits they have.
+        _check_fits(name, config, place, precision, by_layer=is_supported(config) and config.dtype in SIXTEEN_BITS)
     folder = model_files.model_folder(name, progress)
-    with _building(say):
+
+    def read(checkpoint: Checkpoint | None) -> HfModel:
         say("Reading the weights")
-        _check_fits(name, config, place, precision)  # another model may have been loaded meanwhile
-        network = _network(name, folder, place, precision)
-    model = HfModel(network.eval(), _tokenizer(name, folder), name, model_files.revision_of(name, folder))
-    del network
-    say("Preparing the weights")
-    return sped_up(model)
+        # Again, since another model may have been loaded meanwhile.
+        _check_fits(name, config, place, precision, by_layer=checkpoint is not None)
+        network = _network(name, folder, place, checkpoint.dtype if checkpoint else precision)
+        tokenizer = _tokenizer(name, folder)
+        say("Preparing the weights")
+        return HfModel(network.eval(), tokenizer, name, model_files.revision_of(name, folder))
+
+    with _building(say):
+        model: HfModel | BatchedModel | None = None
+        if is_supported(config):
+            checkpoint = sixteen_bit_checkpoint(folder)
+            model = on_our_own_pass(read(checkpoint), checkpoint, precision)
+            release_memory()
+        if model is None:
+            model = read(checkpoint=None)
+            tune_for_cpu(model.network, may_pack=config.model_type in TESTED)
+            release_memory()
+    return model
 
 
 @contextmanager
@@ -127,13 +146,19 @@ def _device(device: Any) -> torch.device:
         raise PlaygroundError(f"The device {device!r} is not available here.") from error
 
 
-def _check_fits(name: str, config: Any, device: torch.device, dtype: torch.dtype) -> None:
+def _check_fits(name: str, config: Any, device: torch.device, dtype: torch.dtype, by_layer: bool) -> None:
+    """`by_layer` says that the weights are in 16 bits, and will be read a layer at a time."""
     try:
         with torch.device("meta"):
-            parameters = AutoModelForCausalLM.from_config(config, trust_remote_code=False).num_parameters()
+            network = AutoModelForCausalLM.from_config(config, trust_remote_code=False)
     except Exception as error:  # as for the config
         raise PlaygroundError(f"The config of {name} describes no usable model: {_first_line(error)}") from error
-    check_fits(name, parameters * dtype.itemsize, _free_memory_on(device), can_halve=dtype.itemsize == 4)
+    is_packed = by_layer and can_pack(device, dtype)
+    if is_packed:  # the peak comes in the trial, which holds them all in 16 bits and one matrix in float32
+        size = 2 * network.num_parameters() + 4 * max(weight.numel() for weight in network.parameters())
+    else:
+        size = dtype.itemsize * network.num_parameters()
+    check_fits(name, size, _free_memory_on(device), can_halve=dtype.itemsize == 4 and not is_packed)
 
 
 def _free_memory_on(device: torch.device) -> int:

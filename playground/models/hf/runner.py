@@ -18,6 +18,9 @@ from playground.models.protocol import Logits
 from playground.models.scheduler import SCHEDULER, Cost
 from playground.models.vocabulary import Vocabulary
 
+# What a shortcut may raise on an architecture that it doesn't suit.
+TRIAL_ERRORS = (RuntimeError, TypeError, ValueError, LookupError, AttributeError, AssertionError)
+
 
 @contextmanager
 def enough_memory() -> Iterator[None]:
@@ -25,6 +28,12 @@ def enough_memory() -> Iterator[None]:
         yield
     except torch.OutOfMemoryError as error:
         raise PlaygroundError("The device ran out of memory. Use a shorter prompt or smaller model.") from error
+
+
+def are_close(found: Logits, expected: Logits, dtype: torch.dtype) -> bool:
+    """Whether two sets of logits differ by no more than the rounding of arithmetic in `dtype`."""
+    tolerance = max(1e-4, 8 * torch.finfo(dtype).eps) * np.abs(expected).max()
+    return bool(np.allclose(found, expected, rtol=0, atol=tolerance))
 
 
 def copied(cache: Any) -> Any:
@@ -115,7 +124,6 @@ class Runner:
         try:
             found = shortcut()
             expected = plain()
-        except (RuntimeError, TypeError, ValueError, IndexError, AttributeError, AssertionError):
+        except TRIAL_ERRORS:
             return False
-        tolerance = max(1e-4, 8 * torch.finfo(self.network.dtype).eps) * np.abs(expected).max()
-        return bool(np.allclose(found, expected, rtol=0, atol=tolerance))
+        return are_close(found, expected, self.network.dtype)

@@ -2,6 +2,7 @@
 
 import copy
 import random
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -14,7 +15,6 @@ from playground.callers import Caller, Cancelled
 from playground.models.hf import cpu_tuning, decoder
 from playground.models.hf.batched import BatchedModel
 from playground.models.hf.model import HfModel
-from playground.models.hf.speed_up import sped_up
 from playground.models.protocol import Request, TokenTree
 from playground.models.scheduler import SCHEDULER
 from tests import families
@@ -23,14 +23,17 @@ from tests.oracles import next_logprobs
 BATCHED = ["Qwen3", "DeepSeek-R1", "Llama 2", "Llama 3", "Mistral", "Phi-3"]
 
 
-def loaded(family):
-    """Ours, and an oracle. The weights are as from a bfloat16 checkpoint, and no norm or bias is trivial."""
+def loaded(family, stored=torch.bfloat16, **options):
+    """Ours from a saved folder, and an oracle. No norm or bias is trivial."""
     network, tokenizer = families.build(family)
     network = copy.deepcopy(network)
     torch.manual_seed(1)
     for weights in network.parameters():
-        weights.data = (weights + 0.3 * torch.randn_like(weights) * (weights.ndim == 1)).bfloat16().float()
-    return sped_up(HfModel(copy.deepcopy(network), tokenizer, name=family)), network
+        weights.data = (weights + 0.3 * torch.randn_like(weights) * (weights.ndim == 1)).to(stored).float()
+    with tempfile.TemporaryDirectory() as folder:
+        copy.deepcopy(network).to(stored).save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
+        return pg.load(folder, device="cpu", **options), network
 
 
 def check(rows, network, sequences):
@@ -92,8 +95,10 @@ def test_without_the_packing_operator_a_model_is_still_batched(monkeypatch):
         raise RuntimeError("Didn't find engine for operation")
 
     monkeypatch.setattr(torch.ops.quantized, "linear_prepack_fp16", missing)
+    monkeypatch.setattr(cpu_tuning, "_packing_works", cpu_tuning._packing_works.__wrapped__)
     model, network = loaded("Llama 3")
-    assert not any(isinstance(module, cpu_tuning.PackedLinear) for module in model.decoder.modules())
+    assert not any(isinstance(layer, cpu_tuning.PackedLinear) for layer in model.decoder.weights.linear_layers)
+    assert model.spare_tokens() == 0
     check(model.context().logits([30, 31]), network, [[30, 31]])
     assert pg.generate_many(model, ["a", "b"], pg.Regex("Yes|No"))[1].valid
 

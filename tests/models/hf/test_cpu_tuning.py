@@ -21,6 +21,7 @@ def test_a_model_is_left_alone_if_the_trial_finds_a_way_wrong(monkeypatch, kind)
     network, forward = tiny.build("qwen3")[0].bfloat16().float(), kind.forward
     monkeypatch.setattr(torch, "get_num_threads", lambda: 2 if kind is SlicedLinear else 1)
     monkeypatch.setattr(cpu_tuning, "_CLEARLY_SLOWER", 1e9)
+    monkeypatch.setattr(cpu_tuning, "_packing_works", cpu_tuning._packing_works.__wrapped__)
     with monkeypatch.context() as broken:
         broken.setattr(kind, "forward", lambda self, rows: forward(self, rows) + 1)
         tune_for_cpu(network, may_pack=kind is PackedLinear)

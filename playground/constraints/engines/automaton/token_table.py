@@ -27,6 +27,7 @@ class TokenTable:
         self.reader = Utf8Reader.of(automaton.alphabet)
         self.node_count = len(self.reader.endings)
         self.mask = lru_cache(_CACHED_MASKS)(self._mask)
+        self.next_bytes = lru_cache(_CACHED_MASKS)(self._next_bytes)
         self._cached_read_trie = lru_cache(_CACHED_MASKS)(self._read_trie)
         self._can_finish: dict[int, bool] = {}
         self._successors: dict[int, list[int]] = {}
@@ -53,13 +54,13 @@ class TokenTable:
             return None
         return state * self.node_count + next_node
 
-    def next_bytes(self, position: int) -> list[int]:
+    def _next_bytes(self, position: int) -> tuple[int, ...]:
         state, node = divmod(position, self.node_count)
         dead = len(self.automaton)
         targets = self.automaton.table[state, self.reader.symbol[node]]  # [byte]
         plausible = np.flatnonzero(targets != dead).tolist()
         # The table lets through any byte that leaves a character unfinished, so those need a closer look.
-        return [byte for byte in plausible if byte < 0x80 or self.step(position, byte) is not None]
+        return tuple(byte for byte in plausible if byte < 0x80 or self.step(position, byte) is not None)
 
     def _mask(self, position: int) -> Mask:
         """A token is allowed if its bytes stay inside the automaton, and the text can be finished after them."""
