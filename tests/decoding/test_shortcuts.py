@@ -1,8 +1,11 @@
 """Drafts, shared prefixes and packed weights change how much is computed, and never the result."""
 
+import random
+
 import pytest
 
 import playground as pg
+from playground.decoding.prompt_lookup import looked_up
 from playground.models.hf.context import HfContext
 from tests.support import PERSON, saying
 
@@ -43,3 +46,30 @@ def test_injected_text_takes_one_pass():
     model = saying(["a"])
     pg.generate(model, ">", pg.Regex("[ab]"), continuation=pg.Continuation("a long injection!", 1))
     assert model.passes == 3
+
+
+def test_prompt_lookup_agrees_with_a_search_of_every_earlier_place():
+    rng = random.Random(0)
+    for _ in range(500):
+        tokens, most = rng.choices(range(3), k=rng.randint(1, 14)), rng.randint(0, 4)
+        matches = [
+            (length, end)
+            for length in range(1, most + 1)
+            for end in range(length, len(tokens))
+            if tokens[end - length : end] == tokens[-length:]
+        ]
+        length, end = max(matches, default=(0, 0))
+        assert looked_up(tokens, most) == tokens[end : end + length]
+
+
+@pytest.mark.parametrize("sampling", [{}, {"temperature": 0.5, "seed": 7}])
+def test_text_that_is_copied_from_the_prompt_takes_fewer_passes(smol, plain_smol, monkeypatch, sampling):
+    if not smol.decoder.weights.is_packed:
+        pytest.skip("This processor has no fbgemm")
+    line = "Order 88213-B ships to 14 Larkspur Lane, Dunedin.\n"
+    arguments = (line * 3 + "Order", pg.Regex("[^~]+~"), 20)
+    passes, forward = [], smol.decoder.forward
+    monkeypatch.setattr(smol.decoder, "forward", lambda segments: passes.append(1) or forward(segments))
+    quick = pg.generate(smol, *arguments, chat=False, **sampling)
+    assert len(passes) <= len(quick.steps) / 2
+    assert_same(quick, pg.generate(pg.from_transformers(*plain_smol), *arguments, chat=False, **sampling))

@@ -142,3 +142,15 @@ def test_a_servers_passes_share_one_thread_but_the_main_thread_does_its_own():
     turns.keep_to_one_thread()
     assert len(set(from_threads(turns, threading.get_ident))) == 1
     assert turns.run(threading.current_thread, 1, COST) is threading.main_thread()
+
+
+def test_a_pass_has_room_to_spare_only_while_nobody_else_wants_one():
+    scheduler, is_running, may_end = Scheduler(), threading.Event(), threading.Event()
+    scheduler.run(lambda: None, 1, Cost(1))
+    assert not scheduler.has_others()
+    other = threading.Thread(target=scheduler.run, args=(lambda: is_running.set() or may_end.wait(10), 1, Cost(1)))
+    other.start()
+    assert is_running.wait(10)
+    assert scheduler.has_others()
+    may_end.set()
+    other.join()

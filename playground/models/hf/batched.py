@@ -241,7 +241,7 @@ class _Input:
                     seen[row, path[-int(min(window, len(path))) :]] = True
                 window_start = max(0, positions[row] - window + 1)
                 seen[row, : int(min(trunk, window_start))] = False
-            visible = torch.from_numpy(seen)
+            visible = seen
         wanted = min(len(part), max(0, part.stop - (len(self.tokens) - self.wanted)))
         return Segment(self.cache, start, self.tokens[part.start : part.stop], positions, visible, wanted)
 

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
-from playground.models.hf.attention import Attention, Segment
+from playground.models.hf.attention import Attention, Segment, rows_of
 from playground.models.hf.decoder_weights import DecoderWeights
 from playground.models.protocol import Logits
 
@@ -29,9 +29,22 @@ def is_supported(config: Any) -> bool:
     )
 
 
+class Rotary:
+    """The rotary embedding turns pairs of numbers by an angle, which is what multiplying complex numbers does."""
+
+    def __init__(self, module: Any) -> None:
+        """transformers' `module` has worked out the frequencies, however the model scales them."""
+        self.frequencies = module.inv_freq.float()
+        self.length = self.frequencies.new_tensor(module.attention_scaling)
+
+    def turns(self, positions: list[int]) -> Tensor:
+        """[token, 1, head size / 2]"""
+        angles = self.frequencies.new_tensor(positions).view(-1, 1, 1) * self.frequencies
+        return torch.polar(self.length, angles)
+
+
 class Decoder:
-    def __init__(self, weights: DecoderWeights, rotary: nn.Module) -> None:
-        """`rotary` is transformers' module, which knows each way of scaling the rotary embedding."""
+    def __init__(self, weights: DecoderWeights, rotary: Rotary) -> None:
         self.weights = weights
         self.rotary = rotary
 
@@ -46,23 +59,18 @@ class Decoder:
         tokens = [token for segment in segments for token in segment.tokens]
         positions = [position for segment in segments for position in segment.positions]
         hidden = weights.embedding[tokens].to(weights.dtype)  # [token, width]
-        attention = Attention(weights, segments, self._turns(positions))
+        attention = Attention(weights, segments, self.rotary.turns(positions))
 
         # Calling `forward` itself skips torch's hooks, whose cost shows on a small model.
         for number, layer in enumerate(weights.layers):
             qkv = layer.qkv.forward(layer.attention_norm(hidden))
             hidden += layer.out.forward(attention.attend(qkv, number))
             gate, up = layer.gate_up.forward(layer.mlp_norm(hidden)).chunk(2, 1)
-            hidden += layer.down.forward(functional.silu(gate).mul_(up))
+            hidden += layer.down.forward(functional.silu(gate, inplace=True).mul_(up))
 
-        by_segment = hidden.split([len(segment.tokens) for segment in segments])
-        wanted = torch.cat([rows[len(rows) - s.wanted :] for s, rows in zip(segments, by_segment, strict=True)])
-        logits = weights.head(weights.norm(wanted)) if len(wanted) else wanted
+        wanted_rows: list[int] = []
+        for segment, rows in zip(segments, rows_of(segments), strict=True):
+            wanted_rows += range(rows.stop - segment.wanted, rows.stop)
+        wanted = hidden[wanted_rows]
+        logits = weights.head.forward(weights.norm(wanted)) if len(wanted) else wanted
         return [rows.numpy() for rows in logits.float().cpu().split([segment.wanted for segment in segments])]
-
-    def _turns(self, positions: list[int]) -> Tensor:
-        """The rotary embedding turns pairs of numbers, which is to multiply complex numbers by these."""
-        device = self.weights.device
-        like = torch.empty(0, dtype=torch.float32, device=device)  # the module gives its results this type
-        cos, sin = self.rotary(like, torch.tensor([positions], device=device))  # [1, token, each angle twice]
-        return torch.complex(cos, sin)[0, :, None].chunk(2, dim=-1)[0]

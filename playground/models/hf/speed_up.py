@@ -1,6 +1,5 @@
 """Move a freshly loaded model to our own forward pass, if a trial finds that this gives transformers' logits."""
 
-import copy
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from torch.nn.utils.parametrize import register_parametrization
 
 from playground.models.hf.batched import BatchedModel
 from playground.models.hf.checkpoint import Checkpoint
-from playground.models.hf.decoder import Decoder
+from playground.models.hf.decoder import Decoder, Rotary
 from playground.models.hf.decoder_weights import DecoderWeights
 from playground.models.hf.model import HfModel
 from playground.models.hf.runner import TRIAL_ERRORS, are_close
@@ -31,7 +30,7 @@ def on_our_own_pass(model: HfModel, checkpoint: Checkpoint | None, dtype: torch.
         expected, _ = model.runner.forward(tokens, cache=False, last=5)
 
         # transformers lets go of its weights before ours are laid out, so the two never add up.
-        rotary = copy.deepcopy(network.model.rotary_emb)
+        rotary = Rotary(network.model.rotary_emb)
         network.to_empty(device="meta")
         decoder = Decoder(DecoderWeights(network.config, weights, device, dtype), rotary)
 

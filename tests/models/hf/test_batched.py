@@ -12,7 +12,7 @@ import torch
 
 import playground as pg
 from playground.callers import Caller, Cancelled
-from playground.models.hf import cpu_tuning, decoder
+from playground.models.hf import attention, cpu_tuning, decoder
 from playground.models.hf.batched import BatchedModel
 from playground.models.hf.model import HfModel
 from playground.models.protocol import Request, TokenTree
@@ -71,6 +71,21 @@ def test_sequences_and_trees_in_one_pass_see_nothing_of_each_other():
     check(rows, network, [[30, 31], [30, 31, 32], [40, 41, 60, 61], [40, 41, 60, 62], requests[2].tokens])
 
 
+@pytest.mark.parametrize("family", ["Qwen3", "Mistral"])
+@pytest.mark.parametrize("longest_small", [0, 30, 500])
+def test_sequences_of_any_lengths_share_a_step_on_either_kind_of_attention(monkeypatch, family, longest_small):
+    (model, network), rng = loaded(family), random.Random(0)
+    monkeypatch.setattr(attention, "_SMALL_PRODUCT", longest_small * network.config.hidden_size)
+    texts = [rng.choices(range(20, 99), k=length) for length in (9, families.LIMIT + 9, 25, 12, 40)]
+    requests = [Request(text, last=new) for text, new in zip(texts, (1, 1, 4, 6, 2), strict=True)]
+    contexts = [model.context() for _ in requests]
+    for context, request in zip(contexts, requests, strict=True):
+        context.logits(request.tokens[: -request.last])
+    for request, rows in zip(requests, model.batch_logits(list(zip(contexts, requests, strict=True))), strict=True):
+        length = len(request.tokens)
+        check(rows, network, [request.tokens[:end] for end in range(length - request.last + 1, length + 1)])
+
+
 @pytest.mark.parametrize("family", ["Llama 3", "Gemma 3", "LFM2"])
 def test_stop_ends_a_long_prompt_between_two_chunks_and_leaves_its_context_sound(family):
     (model, network), tokens, looks = loaded(family), list(range(20, 260)), []
@@ -82,7 +97,7 @@ def test_stop_ends_a_long_prompt_between_two_chunks_and_leaves_its_context_sound
 
 
 def test_a_decoder_that_fails_its_trial_is_not_used(monkeypatch):
-    monkeypatch.setattr(decoder.functional, "silu", torch.relu)
+    monkeypatch.setattr(decoder.functional, "silu", lambda rows, inplace: rows.relu())
     monkeypatch.setattr(torch.nn.SiLU, "forward", lambda _, rows: rows * rows.sigmoid())
     monkeypatch.setattr("transformers.activations.SiLUActivation.forward", torch.nn.SiLU.forward)
     model, network = loaded("Llama 3")
