@@ -1,7 +1,8 @@
 """Where a run's time goes, and how near it comes to this machine's two limits.
 
 A pass can't be quicker than reading the weights once, nor than its tokens' multiplications. Both are measured beside
-each round, since a virtual machine's speed drifts.
+each round, since a virtual machine's speed drifts. The limits are those of the passes that were run, with their
+drafts, right or wrong.
 """
 
 import statistics
@@ -14,6 +15,7 @@ import torch
 import playground as pg
 from benchmarks.workloads import LOOSE, NAME, OPTIONAL_FIELDS, SIX_FIELDS, essay, essays, extraction
 from playground.models.hf.attention import Attention
+from playground.models.hf.batched import BatchedModel
 from playground.models.hf.cpu_tuning import PackedLinear
 from playground.models.hf.decoder import Decoder
 
@@ -21,11 +23,11 @@ ROUNDS = 5
 MANY_TOKENS = 120
 
 model = pg.load(NAME, device="cpu")
-weights = model.decoder.weights
-if not weights.is_packed:
+if not isinstance(model, BatchedModel) or not model.decoder.weights.is_packed:
     raise SystemExit("The limits are worked out for packed weights, which this model or processor doesn't have.")
+weights = model.decoder.weights
 sizes = [layer.in_features * layer.out_features for layer in weights.linear_layers]
-head_size, body_size = sizes[-1], sum(sizes[:-1])
+output_size, body_size = sizes[-1], sum(sizes[:-1])
 as_large_as_the_weights = torch.ones(sum(sizes) // 2)  # four bytes each, where a weight has two
 spent = Counter()
 passes = []  # the multiplications of each
@@ -69,7 +71,7 @@ def add_clock(owner, method, part):
 
 
 def counted_pass(segments):
-    passes.append(sum(len(each.tokens) * body_size + each.wanted * head_size for each in segments))
+    passes.append(sum(len(each.tokens) * body_size + each.wanted * output_size for each in segments))
     return Decoder.forward(model.decoder, segments)
 
 

@@ -82,8 +82,8 @@ class Cursor:
         """The place in a document that the text has reached."""
         return None
 
-    def likely_next(self) -> bytes:
-        """A guess at the text to come, for a draft. A wrong one costs only time."""
+    def likely_next(self, may_choose: bool = False) -> bytes:
+        """A guess at the text to come, for a draft. With `may_choose` it may go past a real choice."""
         return self.guide.forced()
 
     def without_layout(self, data: bytes) -> bytes:

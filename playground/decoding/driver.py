@@ -58,7 +58,7 @@ class Driver:
         """Feed the sequence as far as the last draft reaches, and say which pass it needs. None once it is over."""
         while request := self._next_request():
             if not self._has_logits_for(request):
-                return self._pass_for(request, is_alone=False)
+                return self._pass_for(request, may_look_up=False)  # a batch has no room to spare
             self.feed()
         return None
 
@@ -66,7 +66,7 @@ class Driver:
         """The logits that were requested: from the last pass if its draft was right, or else from a new one."""
         if self._has_logits_for(request):
             return self._logits_after[len(request.tokens)][np.newaxis]
-        forward = self._pass_for(request, is_alone=True) if prepared is None else prepared
+        forward = self._pass_for(request, may_look_up=True) if prepared is None else prepared
         rows = forward.request.logits(forward.context) if forward.logits is None else forward.logits
         if request.tree:
             return rows
@@ -86,14 +86,14 @@ class Driver:
         length = len(request.tokens)
         return length in self._logits_after and self._fed_tokens[:length] == request.tokens
 
-    def _pass_for(self, request: Request, is_alone: bool) -> ForwardPass:
+    def _pass_for(self, request: Request, may_look_up: bool) -> ForwardPass:
         if request.tree:  # options are scored on a fork, so that the run's own KV cache stays as it is
             return ForwardPass(self.context.fork(), request)
         draft: list[int] = []
         if self.context.can_rewind:  # a wrong guess has to be taken out of the cache again
             room = self.sequence.state.plan.model.context_length - len(request.tokens)
             draft = self.sequence.draft()
-            if is_alone and not draft:
+            if may_look_up and not draft:
                 draft = self._spare_guess()
             draft = draft[: min(_LONGEST_DRAFT, room)]
         return ForwardPass(self.context, Request(request.tokens + draft, last=len(draft) + 1))

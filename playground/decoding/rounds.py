@@ -76,7 +76,7 @@ def draft(state: RunState) -> list[int]:
     if round_.unwritten_option:
         return round_.unwritten_option
     try:
-        guess = round_.cursor.likely_next()
+        guess = round_.cursor.likely_next(may_choose=True)
         return round_.cursor.vocabulary.spell(guess) if guess else []
     except PlaygroundError:  # the model can't spell the guess
         return []

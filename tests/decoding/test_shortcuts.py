@@ -42,6 +42,21 @@ def test_fixed_text_and_optional_spaces_are_fed_ahead(engine, text):
     assert model.passes <= 9
 
 
+@pytest.mark.parametrize("engine", ["outlines", "llguidance"])
+def test_optional_keys_are_guessed_in_the_listed_order(engine):
+    def passes(text, **options):
+        inner = {"type": "object", "properties": {"street": {"type": "boolean"}, "zip": {"type": "boolean"}}}
+        properties = {"name": {"type": "boolean"}, "home": inner, "note": {"type": "boolean"}}
+        schema = pg.JsonSchema({"type": "object", "properties": properties}, engine=engine, **options)
+        model = saying(list(text))
+        assert pg.generate(model, ">", schema).text == text
+        return model.passes
+
+    listed = '{"name": true, "home": {"street": true, "zip": false}, "note": true}'
+    assert passes(listed) <= passes(listed, strict=True) + 5  # after each value, the model may also close the object
+    assert passes('{"note": true, "home": {"zip": false, "street": true}, "name": true}') > passes(listed)
+
+
 def test_injected_text_takes_one_pass():
     model = saying(["a"])
     pg.generate(model, ">", pg.Regex("[ab]"), continuation=pg.Continuation("a long injection!", 1))
@@ -73,3 +88,8 @@ def test_text_that_is_copied_from_the_prompt_takes_fewer_passes(smol, plain_smol
     quick = pg.generate(smol, *arguments, chat=False, **sampling)
     assert len(passes) <= len(quick.steps) / 2
     assert_same(quick, pg.generate(pg.from_transformers(*plain_smol), *arguments, chat=False, **sampling))
+
+
+def test_in_a_long_text_only_a_full_match_earns_a_guess():
+    text = list(range(1000))
+    assert (looked_up([*text, 6, 7], 3), looked_up([*text, 5, 6, 7], 3)) == ([], [8, 9, 10])

@@ -144,13 +144,15 @@ def test_a_servers_passes_share_one_thread_but_the_main_thread_does_its_own():
     assert turns.run(threading.current_thread, 1, COST) is threading.main_thread()
 
 
-def test_a_pass_has_room_to_spare_only_while_nobody_else_wants_one():
-    scheduler, is_running, may_end = Scheduler(), threading.Event(), threading.Event()
-    scheduler.run(lambda: None, 1, Cost(1))
-    assert not scheduler.has_others()
-    other = threading.Thread(target=scheduler.run, args=(lambda: is_running.set() or may_end.wait(10), 1, Cost(1)))
-    other.start()
-    assert is_running.wait(10)
-    assert scheduler.has_others()
-    may_end.set()
-    other.join()
+def test_others_count_while_they_are_in_a_pass_and_while_they_are_due_back(monkeypatch):
+    monkeypatch.setattr(scheduler, "_RETURN_SECONDS", 60)
+    passes, first, second = Scheduler(), Caller("first"), Caller("second")
+
+    def sees_others(caller):
+        with caller.served():
+            return passes.has_others()
+
+    assert not sees_others(second)
+    with first.served():
+        assert passes.run(partial(sees_others, second), 1, COST)
+    assert (sees_others(first), sees_others(second)) == (False, True)

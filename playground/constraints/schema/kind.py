@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 from playground.arguments import checked
 from playground.constraints.constraint import Constraint, Violation
-from playground.constraints.cursor import Blocked
-from playground.constraints.guide import Reading
+from playground.constraints.cursor import Blocked, Cursor
+from playground.constraints.guide import Reading, Tokens
 from playground.constraints.isolation import WorkerLost
 from playground.constraints.requests.secrets import without_secrets
 from playground.constraints.rules.entries import Order
 from playground.constraints.schema import layout
-from playground.constraints.schema.cursor import JsonCursor
+from playground.constraints.schema.cursor import JsonCursor, LaterKeys, later_keys_in
 from playground.constraints.schema.differences import SchemaSubject
 from playground.constraints.schema.document import Document, parse_json
 from playground.constraints.schema.narrowings import narrowing_notes, repeated_key_notes
@@ -113,6 +113,14 @@ class JsonSchema(Constraint):
         return self._isolated(self.document.violations, text)
 
     # ---- For decoding ----
+
+    def cursor(self, vocabulary: Tokens, drops_space: bool = False) -> Cursor:
+        cursor = cast(JsonCursor, super().cursor(vocabulary, drops_space))
+        return replace(cursor, later_keys=self._later_keys)
+
+    @cached_property
+    def _later_keys(self) -> LaterKeys:
+        return later_keys_in(self.schema)
 
     def instruction(self) -> str:
         return f"Answer with JSON that follows this schema:\n{json.dumps(self._as_written, ensure_ascii=False)}"

@@ -68,15 +68,15 @@ class Attention:
 
         buffers = _Buffers(qkv[:, :heads], qkv[:, heads:], attended)
         small: list[tuple[Segment, slice]] = []
-        self._parts: list[_LargeSegment | _SmallSegments] = []
+        self._parts: list[_TorchAttention | _NumpyAttention] = []
         for segment, rows in zip(segments, rows_of(segments), strict=True):
             is_small = len(segment.tokens) <= _FEW_TOKENS and segment.end * heads * head_size <= _SMALL_PRODUCT
             if is_small and weights.is_float32_on_cpu:
                 small.append((segment, rows))
             else:
-                self._parts.append(_LargeSegment(segment, buffers.rows(rows)))
+                self._parts.append(_TorchAttention(segment, buffers.rows(rows)))
         if small:
-            self._parts.append(_SmallSegments(small, buffers, key_heads))
+            self._parts.append(_NumpyAttention(small, buffers, key_heads))
 
     def attend(self, qkv: Tensor, layer: int) -> Tensor:
         """From each token's queries, keys and values to what its heads found. The caches gain the keys and values."""
@@ -89,8 +89,8 @@ class Attention:
         return self._attended
 
 
-class _LargeSegment:
-    """One segment, on torch's attention."""
+class _TorchAttention:
+    """One segment of any size, on any device."""
 
     def __init__(self, segment: Segment, own: _Buffers) -> None:
         cache = segment.cache[:, :, :, : segment.end]
@@ -118,8 +118,8 @@ class _LargeSegment:
         self.attended.copy_(scaled_dot_product_attention(queries, keys, values, self.mask, scale=1, enable_gqa=True))
 
 
-class _SmallSegments:
-    """Several segments at once: two NumPy products for each, and between those one softmax for them all."""
+class _NumpyAttention:
+    """Several small segments at once: two NumPy products for each, and between those one softmax for them all."""
 
     def __init__(self, small: list[tuple[Segment, slice]], buffers: _Buffers, key_heads: int) -> None:
         segments = [segment for segment, _ in small]
@@ -134,11 +134,11 @@ class _SmallSegments:
         self.scores, self.probs, self.mask = map(torch.from_numpy, (scores, probs, mask))
 
         arrays = _Buffers(*(buffer.numpy() for buffer in buffers))
-        self.segments: list[_SmallSegment] = []
+        self.segments: list[_Views] = []
         for (segment, rows_in_pass), rows in zip(small, rows_of(segments), strict=True):
             own = np.s_[rows, :, :, : segment.end]
             mask[own] = 0 if segment.visible is None else np.where(segment.visible, 0, -np.inf)[:, None, None]
-            self.segments.append(_SmallSegment(segment, arrays.rows(rows_in_pass), scores[own], probs[own]))
+            self.segments.append(_Views(segment, arrays.rows(rows_in_pass), scores[own], probs[own]))
         self.hides_any = bool(mask.any())
 
     def attend(self, layer: int) -> None:
@@ -152,7 +152,7 @@ class _SmallSegments:
             np.matmul(each.probs, each.values[layer], out=each.attended)
 
 
-class _SmallSegment:
+class _Views:
     """One segment's views of its cache and of the buffers, as NumPy arrays."""
 
     def __init__(self, segment: Segment, own: _Buffers, scores: NDArray[Any], probs: NDArray[Any]) -> None:

@@ -45,10 +45,8 @@ class BatchedModel:
         return BatchedContext(self, private)
 
     def spare_tokens(self) -> int:
-        """None are spare while other requests could fill the pass."""
-        weights = self.decoder.weights
-        waits_for_weights = weights.is_packed or weights.device.type != "cpu"
-        return _SPARE_TOKENS if waits_for_weights and not SCHEDULER.has_others() else 0
+        """0 while other requests could fill the pass."""
+        return _SPARE_TOKENS if self.decoder.weights.is_packed and not SCHEDULER.has_others() else 0
 
     def batch_logits(self, requests: Sequence[tuple[Context, Request]]) -> list[Logits]:
         inputs = [_Input(context, request) for context, request in requests if isinstance(context, BatchedContext)]

@@ -1,4 +1,4 @@
-"""Read a 16-bit checkpoint one tensor at a time, so that a model's weights are never in memory twice."""
+"""Read a checkpoint one tensor at a time, so that a model's weights are never in memory twice."""
 
 import json
 from pathlib import Path
@@ -10,29 +10,29 @@ from safetensors import SafetensorError, safe_open
 # Tensors by name. Each is read with `[...]`, which works on a tensor in memory as on one that is still in its file.
 Weights = dict[str, Any]
 
-_DTYPES = {"BF16": torch.bfloat16, "F16": torch.float16}  # by their names in a safetensors file
-SIXTEEN_BITS = tuple(_DTYPES.values())
+_HALF_DTYPES = {"BF16": torch.bfloat16, "F16": torch.float16}  # by their names in a safetensors file
+HALF_DTYPES = tuple(_HALF_DTYPES.values())
+READ_ERRORS = (OSError, SafetensorError)
 
 
 class Checkpoint(NamedTuple):
     weights: Weights
-    dtype: torch.dtype
+    half_dtype: torch.dtype | None  # the 16-bit type that all the weights have, if there is one
 
 
-def sixteen_bit_checkpoint(folder: Path) -> Checkpoint | None:
-    """None unless the folder has safetensors files whose weights are all of one 16-bit type."""
+def open_checkpoint(folder: Path) -> Checkpoint:
+    """It is empty unless the folder has sound safetensors files. transformers can read others, or say what is wrong."""
     weights: Weights = {}
     try:
         for path in _files(folder):
             # The pages of a mapped file would stay in the process's memory once they had been read.
             file: Any = safe_open(path, framework="pt", backend="pread")
-            names = [name for name in file.keys() if name.endswith(("weight", "bias"))]  # noqa: SIM118, it is no dict
-            weights |= {name: file.get_slice(name) for name in names}
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, SafetensorError):
-        return None  # transformers reads the folder next, and says what is wrong with it
+            names = file.keys()
+            weights |= {name: file.get_slice(name) for name in names if name.endswith(("weight", "bias"))}
+    except (*READ_ERRORS, ValueError, LookupError, TypeError, AttributeError):  # the index may hold anything
+        return Checkpoint({}, None)
     stored = {tensor.get_dtype() for tensor in weights.values()}
-    dtype = _DTYPES.get(stored.pop()) if len(stored) == 1 else None
-    return Checkpoint(weights, dtype) if dtype else None
+    return Checkpoint(weights, _HALF_DTYPES.get(stored.pop()) if len(stored) == 1 else None)
 
 
 def _files(folder: Path) -> list[Path]:

@@ -17,7 +17,8 @@ class RmsNorm:
     def __init__(self, weight: Tensor, epsilon: float) -> None:
         self.weight = weight
         self.epsilon = epsilon
-        # A CPU has no fused kernel for it. Worked out from the rows' lengths, it takes fewer calls than torch's own.
+        # A CPU has no fused kernel for it. Worked out from the rows' lengths, it takes fewer calls than torch's own:
+        # x / sqrt(mean(x²) + epsilon) = x * sqrt(width) / hypot(length of x, sqrt(width * epsilon))
         self.uses_lengths = weight.is_cpu and weight.dtype == torch.float32
         width = weight.shape[-1]
         self.weight_for_lengths = weight * width**0.5
@@ -26,8 +27,8 @@ class RmsNorm:
     def __call__(self, rows: Tensor) -> Tensor:
         if not self.uses_lengths:
             return torch.rms_norm(rows, rows.shape[-1:], None, self.epsilon) * self.weight
-        lengths: Tensor = torch.linalg.vector_norm(rows, dim=-1, keepdim=True).hypot_(self.least_length)
-        return (rows * self.weight_for_lengths).div_(lengths)
+        lengths = torch.linalg.vector_norm(rows, dim=-1, keepdim=True).hypot_(self.least_length)
+        return torch.mul(rows, self.weight_for_lengths).div_(lengths)
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Layer:
 
 
 class DecoderWeights:
-    """It empties the `weights` that it is given, so that none of them is in memory twice."""
+    """It takes each tensor out of the `weights` that it is given, so that none of them is in memory twice."""
 
     def __init__(self, config: Any, weights: Weights, device: torch.device, dtype: torch.dtype) -> None:
         self.device = device
@@ -69,12 +70,12 @@ class DecoderWeights:
         for number in range(config.num_hidden_layers):
             self.layers.append(self._layer(f"model.layers.{number}."))
             release_memory()  # the copies that packing made
-        weights.clear()
         if self.is_float32_on_cpu:
             slice_among_cores(self.linear_layers)
 
     @property
     def is_packed(self) -> bool:
+        """Whether the largest layer is. Any layer that float16 can't hold is not."""
         return self.head.weight is None
 
     @property
@@ -136,8 +137,9 @@ class DecoderWeights:
         return RmsNorm(self._read(name).to(self.dtype), self._epsilon)
 
     def _read(self, name: str) -> Tensor:
+        """A copy, since one of transformers' tensors could keep its whole file mapped."""
         tensor: Tensor = self._unread.pop(name)[...]
-        return tensor.to(self.device)
+        return tensor.to(self.device, copy=True)
 
 
 def _in_pairs(heads: Tensor) -> Tensor:

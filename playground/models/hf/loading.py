@@ -15,7 +15,7 @@ from playground.errors import PlaygroundError
 from playground.models import hub, model_files
 from playground.models.hf.architecture import TESTED
 from playground.models.hf.batched import BatchedModel
-from playground.models.hf.checkpoint import SIXTEEN_BITS, Checkpoint, sixteen_bit_checkpoint
+from playground.models.hf.checkpoint import HALF_DTYPES, open_checkpoint
 from playground.models.hf.cpu_tuning import can_pack, tune_for_cpu
 from playground.models.hf.decoder import is_supported
 from playground.models.hf.model import HfModel, end_ids
@@ -39,14 +39,14 @@ def load_model(name: str, device: Any, dtype: Any, progress: hub.Progress | None
     say = progress or (lambda _: None)
     with _building(say):
         # Until the weights are here, only the config can say how many bits they have.
-        _check_fits(name, config, place, precision, by_layer=is_supported(config) and config.dtype in SIXTEEN_BITS)
+        _check_fits(name, config, place, precision, stays_16_bit=is_supported(config) and config.dtype in HALF_DTYPES)
     folder = model_files.model_folder(name, progress)
 
-    def read(checkpoint: Checkpoint | None) -> HfModel:
+    def on_transformers(half_dtype: torch.dtype | None = None) -> HfModel:
         say("Reading the weights")
         # Again, since another model may have been loaded meanwhile.
-        _check_fits(name, config, place, precision, by_layer=checkpoint is not None)
-        network = _network(name, folder, place, checkpoint.dtype if checkpoint else precision)
+        _check_fits(name, config, place, precision, stays_16_bit=half_dtype is not None)
+        network = _network(name, folder, place, half_dtype or precision)
         tokenizer = _tokenizer(name, folder)
         say("Preparing the weights")
         return HfModel(network.eval(), tokenizer, name, model_files.revision_of(name, folder))
@@ -54,11 +54,11 @@ def load_model(name: str, device: Any, dtype: Any, progress: hub.Progress | None
     with _building(say):
         model: HfModel | BatchedModel | None = None
         if is_supported(config):
-            checkpoint = sixteen_bit_checkpoint(folder)
-            model = on_our_own_pass(read(checkpoint), checkpoint, precision)
+            checkpoint = open_checkpoint(folder)
+            model = on_our_own_pass(on_transformers(checkpoint.half_dtype), checkpoint, precision)
             release_memory()
-        if model is None:
-            model = read(checkpoint=None)
+        if model is None:  # another architecture, or one that failed the trial and must be loaded afresh
+            model = on_transformers()
             tune_for_cpu(model.network, may_pack=config.model_type in TESTED)
             release_memory()
     return model
@@ -146,14 +146,14 @@ def _device(device: Any) -> torch.device:
         raise PlaygroundError(f"The device {device!r} is not available here.") from error
 
 
-def _check_fits(name: str, config: Any, device: torch.device, dtype: torch.dtype, by_layer: bool) -> None:
-    """`by_layer` says that the weights are in 16 bits, and will be read a layer at a time."""
+def _check_fits(name: str, config: Any, device: torch.device, dtype: torch.dtype, stays_16_bit: bool) -> None:
+    """`stays_16_bit` says that the weights are in 16 bits, and won't be expanded all at once."""
     try:
         with torch.device("meta"):
             network = AutoModelForCausalLM.from_config(config, trust_remote_code=False)
     except Exception as error:  # as for the config
         raise PlaygroundError(f"The config of {name} describes no usable model: {_first_line(error)}") from error
-    is_packed = by_layer and can_pack(device, dtype)
+    is_packed = stays_16_bit and can_pack(device, dtype)
     if is_packed:  # the peak comes in the trial, which holds them all in 16 bits and one matrix in float32
         size = 2 * network.num_parameters() + 4 * max(weight.numel() for weight in network.parameters())
     else:

@@ -1,6 +1,10 @@
-"""Move a freshly loaded model to our own forward pass, if a trial finds that this gives transformers' logits."""
+"""Move a freshly loaded model to our own forward pass, if a trial finds that this gives transformers' logits.
 
-from typing import Any
+The weights are read twice, so that they are never in memory twice. transformers maps the file, runs a few tokens and
+lets go of it. Then our decoder reads the file a layer at a time, and has to give the same logits.
+"""
+
+import logging
 
 import numpy as np
 import torch
@@ -8,43 +12,43 @@ from torch import Tensor, nn
 from torch.nn.utils.parametrize import register_parametrization
 
 from playground.models.hf.batched import BatchedModel
-from playground.models.hf.checkpoint import Checkpoint
+from playground.models.hf.checkpoint import READ_ERRORS, Checkpoint
 from playground.models.hf.decoder import Decoder, Rotary
 from playground.models.hf.decoder_weights import DecoderWeights
 from playground.models.hf.model import HfModel
 from playground.models.hf.runner import TRIAL_ERRORS, are_close
 
+_LOG = logging.getLogger(__name__)
 
-def on_our_own_pass(model: HfModel, checkpoint: Checkpoint | None, dtype: torch.dtype) -> BatchedModel | None:
+
+def on_our_own_pass(model: HfModel, checkpoint: Checkpoint, dtype: torch.dtype) -> BatchedModel | None:
     """None if the trial fails. The model that is given loses its weights either way.
 
-    Both compute in `dtype`. With a `checkpoint`, the given model has its weights in the checkpoint's 16 bits.
+    Both compute in `dtype`, though the given one may hold its weights in the checkpoint's 16 bits.
     """
     network = model.network
     device = network.device
     tokens = model.runner.trial_tokens
+    # A weight that the checkpoint lacks under this name comes from the network. A tied one is listed once.
+    weights = {name: checkpoint.weights.get(name, loaded.detach()) for name, loaded in network.named_parameters()}
     try:
-        weights = checkpoint.weights if checkpoint else _weights_of(network)
-        if network.dtype != dtype:
-            _compute_in(dtype, network)
-        expected, _ = model.runner.forward(tokens, cache=False, last=5)
-
-        # transformers lets go of its weights before ours are laid out, so the two never add up.
-        rotary = Rotary(network.model.rotary_emb)
-        network.to_empty(device="meta")
-        decoder = Decoder(DecoderWeights(network.config, weights, device, dtype), rotary)
-
-        batched = BatchedModel(model, decoder)
+        try:
+            rotary = Rotary(network.model.rotary_emb)
+            if network.dtype != dtype:
+                _compute_in(dtype, network)
+            expected, _ = model.runner.forward(tokens, cache=False, last=5)
+        finally:
+            network.to_empty(device="meta")
+        batched = BatchedModel(model, Decoder(DecoderWeights(network.config, weights, device, dtype), rotary))
         context = batched.context(private=True)
         found = np.concatenate([context.logits(tokens[:end], last) for end, last in ((3, 2), (4, 1), (6, 2))])
-        return batched if are_close(found, expected, dtype) else None
-    except TRIAL_ERRORS:
+    except (*TRIAL_ERRORS, *READ_ERRORS) as error:
+        _LOG.info("%s stays on transformers' forward pass, since ours failed: %s", model.info.name, repr(error))
         return None
-
-
-def _weights_of(network: Any) -> dict[str, Tensor]:
-    """A weight that is tied to another is listed once, as in a checkpoint."""
-    return {name: parameter.detach() for name, parameter in network.named_parameters()}
+    if not are_close(found, expected, dtype):
+        _LOG.info("%s stays on transformers' forward pass, since ours gave other logits", model.info.name)
+        return None
+    return batched
 
 
 class _Converted(nn.Module):

@@ -23,15 +23,15 @@ from tests.oracles import next_logprobs
 BATCHED = ["Qwen3", "DeepSeek-R1", "Llama 2", "Llama 3", "Mistral", "Phi-3"]
 
 
-def loaded(family, stored=torch.bfloat16, **options):
-    """Ours from a saved folder, and an oracle. No norm or bias is trivial."""
+def loaded(family, **options):
+    """Ours from a bfloat16 checkpoint, and an oracle. No norm or bias is trivial."""
     network, tokenizer = families.build(family)
     network = copy.deepcopy(network)
     torch.manual_seed(1)
     for weights in network.parameters():
-        weights.data = (weights + 0.3 * torch.randn_like(weights) * (weights.ndim == 1)).to(stored).float()
+        weights.data = (weights + 0.3 * torch.randn_like(weights) * (weights.ndim == 1)).bfloat16().float()
     with tempfile.TemporaryDirectory() as folder:
-        copy.deepcopy(network).to(stored).save_pretrained(folder)
+        copy.deepcopy(network).bfloat16().save_pretrained(folder)
         tokenizer.save_pretrained(folder)
         return pg.load(folder, device="cpu", **options), network
 
@@ -96,12 +96,14 @@ def test_stop_ends_a_long_prompt_between_two_chunks_and_leaves_its_context_sound
     check(context.logits(tokens), network, [tokens])
 
 
-def test_a_decoder_that_fails_its_trial_is_not_used(monkeypatch):
+def test_a_decoder_that_fails_its_trial_is_not_used(monkeypatch, caplog):
+    caplog.set_level("INFO", "playground")
     monkeypatch.setattr(decoder.functional, "silu", lambda rows, inplace: rows.relu())
     monkeypatch.setattr(torch.nn.SiLU, "forward", lambda _, rows: rows * rows.sigmoid())
     monkeypatch.setattr("transformers.activations.SiLUActivation.forward", torch.nn.SiLU.forward)
     model, network = loaded("Llama 3")
     assert isinstance(model, HfModel)
+    assert "ours gave other logits" in caplog.text
     check(model.context().logits([30, 31]), network, [[30, 31]])
 
 
@@ -116,6 +118,12 @@ def test_without_the_packing_operator_a_model_is_still_batched(monkeypatch):
     assert model.spare_tokens() == 0
     check(model.context().logits([30, 31]), network, [[30, 31]])
     assert pg.generate_many(model, ["a", "b"], pg.Regex("Yes|No"))[1].valid
+
+
+def test_no_tokens_are_spare_while_others_want_a_pass(monkeypatch):
+    model, _ = loaded("Llama 3")
+    monkeypatch.setattr(SCHEDULER, "has_others", lambda: True)
+    assert model.spare_tokens() == 0
 
 
 def test_a_request_thread_starts_no_openmp_team_of_its_own(smol, monkeypatch):

@@ -10,12 +10,13 @@ import transformers
 from safetensors.torch import load_file, save_file
 
 import playground as pg
+from playground.callers import Caller, Cancelled
 from playground.models.hf import loading
 from playground.models.hf.batched import BatchedModel
-from playground.models.hf.checkpoint import sixteen_bit_checkpoint
+from playground.models.hf.checkpoint import open_checkpoint
 from playground.models.hf.cpu_tuning import can_pack
 from tests import families
-from tests.models.hf.test_batched import check
+from tests.models.hf.test_batched import check, loaded
 from tests.support import ROOT
 
 TOKENS = list(range(20, 220))
@@ -40,9 +41,9 @@ def rewrite(folder, change):
     save_file(change(weights), folder / "model.safetensors", {"format": "pt"})
 
 
-def check_against_transformers(folder, is_batched=True):
+def check_against_transformers(folder):
     model = pg.load(folder, device="cpu")
-    assert (isinstance(model, BatchedModel), model.info.dtype) == (is_batched, "float32")
+    assert (type(model), model.info.dtype) == (BatchedModel, "float32")
     network = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
     assert model.info.parameters == network.num_parameters()
     check(model.context().logits(TOKENS, 2), network, [TOKENS[:-1], TOKENS])
@@ -68,7 +69,7 @@ def rope(kind, **more):
 )
 def test_a_16_bit_checkpoint_gives_the_probabilities_of_transformers_in_float32(tmp_path, way):
     save(tmp_path, **way)
-    assert sixteen_bit_checkpoint(tmp_path)
+    assert open_checkpoint(tmp_path).half_dtype
     check_against_transformers(tmp_path)
 
 
@@ -86,11 +87,21 @@ def test_float32_norms_among_16_bit_weights_are_not_rounded(tmp_path):
     check_against_transformers(tmp_path)
 
 
+@needs_packing
 def test_a_layer_that_float16_cannot_hold_stays_in_float32(tmp_path):
+    factors = {"up_proj": 2**20, "down_proj": 2**-20}  # which cancel out
     save(tmp_path)
-    rewrite(tmp_path, lambda weights: {name: w * 2**-20 if "down_proj" in name else w for name, w in weights.items()})
+    rewrite(tmp_path, lambda weights: {name: w * factors.get(name.split(".")[-2], 1) for name, w in weights.items()})
     check_against_transformers(tmp_path)
-    assert pg.load(tmp_path, device="cpu").decoder.weights.layers[0].down.weight is not None
+    layer = pg.load(tmp_path, device="cpu").decoder.weights.layers[0]
+    assert [part.weight is None for part in (layer.qkv, layer.gate_up, layer.down)] == [True, False, False]
+
+
+def test_tied_weights_that_the_file_has_twice_are_kept_once(tmp_path):
+    save(tmp_path, tie_word_embeddings=True)
+    rewrite(tmp_path, lambda weights: weights | {"lm_head.weight": weights["model.embed_tokens.weight"].clone()})
+    weights = pg.load(tmp_path, device="cpu", dtype="bfloat16").decoder.weights
+    assert weights.embedding.data_ptr() == weights.head.weight.data_ptr()
 
 
 def test_an_output_layer_in_the_file_counts_though_the_config_says_it_is_tied(tmp_path):
@@ -106,18 +117,28 @@ def test_a_pickled_checkpoint_is_batched_too(tmp_path):
     check_against_transformers(tmp_path)
 
 
-def test_weights_under_names_that_only_transformers_knows_are_left_to_it(tmp_path):
+def test_weights_under_names_that_only_transformers_knows_are_batched_too(tmp_path):
     save(tmp_path)
     rewrite(tmp_path, lambda weights: {name.removeprefix("model."): w for name, w in weights.items()})
-    check_against_transformers(tmp_path, is_batched=False)
+    check_against_transformers(tmp_path)
 
 
+@pytest.mark.parametrize("family", ["Llama 3", "Qwen3", "Phi-3"])
 @pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
-def test_16_bit_arithmetic_is_batched_and_close(tmp_path, dtype):
-    save(tmp_path)
-    half, full = pg.load(tmp_path, device="cpu", dtype=dtype), pg.load(tmp_path, device="cpu")
+def test_16_bit_arithmetic_is_batched_and_close(family, dtype):
+    half, full = loaded(family, dtype=dtype)[0], loaded(family)[0]
     assert (type(half), half.info.dtype) == (BatchedModel, dtype)
     assert half.context().logits(TOKENS) == pytest.approx(full.context().logits(TOKENS), abs=0.3)
+
+
+@needs_packing
+def test_a_load_stops_between_two_layers_when_its_caller_has_gone(tmp_path, monkeypatch):
+    save(tmp_path, num_hidden_layers=6)
+    layers = []
+    monkeypatch.setattr("playground.models.hf.decoder_weights.release_memory", lambda: layers.append(1))
+    with Caller("visitor", lambda: len(layers) >= 2).served(), pytest.raises(Cancelled):
+        pg.load(tmp_path, device="cpu")
+    assert len(layers) == 2
 
 
 @pytest.mark.parametrize(
@@ -167,8 +188,10 @@ print(peak() - before)
 
 @needs_packing
 @pytest.mark.skipif(sys.platform != "linux", reason="The peak is read from /proc")
-def test_loading_takes_little_more_memory_than_the_file(tmp_path):
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32])
+def test_loading_takes_little_more_memory_than_the_file(tmp_path, dtype):
     save(tmp_path / "tiny")
-    save(tmp_path / "large", hidden_size=512, intermediate_size=2048, num_hidden_layers=30, initializer_range=0.02)
+    sizes = {"hidden_size": 512, "intermediate_size": 2048, "num_hidden_layers": 30, "initializer_range": 0.02}
+    save(tmp_path / "large", dtype, **sizes)
     grown = int(subprocess.check_output([sys.executable, "-c", PEAK, tmp_path / "tiny", tmp_path / "large"], cwd=ROOT))
     assert 0.8 < grown / (tmp_path / "large" / "model.safetensors").stat().st_size < 1.4
