@@ -13,7 +13,7 @@ import pandas as pd
 import torch
 
 import playground as pg
-from benchmarks.workloads import LOOSE, NAME, OPTIONAL_FIELDS, SIX_FIELDS, essay, essays, extraction
+from benchmarks.workloads import LOOSE, NAME, SIX_FIELDS, essay, essays, extraction
 from playground.models.hf.attention import Attention
 from playground.models.hf.batched import BatchedModel
 from playground.models.hf.cpu_tuning import PackedLinear
@@ -35,7 +35,6 @@ passes = []  # the multiplications of each
 WORK = {
     "64 tokens": lambda n: pg.generate(model, essay(n), pg.Regex(LOOSE), 64),
     "Six fields": lambda n: pg.generate(model, extraction(n), pg.JsonSchema(SIX_FIELDS), 128),
-    "Three optional": lambda n: pg.generate(model, extraction(n), pg.JsonSchema(OPTIONAL_FIELDS["three"]), 128),
     "16 prompts": lambda n: pg.generate_many(model, essays(n), pg.Regex(LOOSE), 32, progress=False),
 }
 

@@ -17,7 +17,17 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import playground as pg
 from benchmarks.timing import compare
-from benchmarks.workloads import LOOSE, NAME, OPTIONAL_FIELDS, SIX_FIELDS, TOPICS, essay, essays, extraction
+from benchmarks.workloads import (
+    LOOSE,
+    NAME,
+    OPTIONAL_FIELDS,
+    SIX_FIELDS,
+    TOPICS,
+    essay,
+    essays,
+    extraction,
+    extraction_with_keys,
+)
 from tests.gguf_file import write_gguf
 
 STATES = (
@@ -75,7 +85,7 @@ def six_fields():
 
 def optional_fields():
     def extract(number, schema, **options):
-        return pg.generate(fresh(), extraction(number), pg.JsonSchema(schema, **options), max_tokens=128)
+        return pg.generate(fresh(), extraction_with_keys(number), pg.JsonSchema(schema, **options), max_tokens=128)
 
     for count, schema in OPTIONAL_FIELDS.items():
         compare(
@@ -89,7 +99,7 @@ def optional_fields():
     compare(
         "Six fields, three of them optional, against outlines.Generator",
         lambda n: extract(n, schema),
-        lambda n: generator(extraction(n), max_new_tokens=128, do_sample=False),
+        lambda n: generator(extraction_with_keys(n), max_new_tokens=128, do_sample=False),
         agree=same_text,
     )
 

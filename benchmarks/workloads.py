@@ -44,6 +44,11 @@ def extraction(number):
     return f"Extract this person as JSON: {PEOPLE[number]}."
 
 
+def extraction_with_keys(number):
+    """Unless the prompt names the optional keys, the order that the mask allows decides which of them get written."""
+    return f"Extract this person as JSON with the keys {', '.join(TYPES)}: {PEOPLE[number]}."
+
+
 def essay(number):
     return f"Write a long essay about {TOPICS[number]}."
 

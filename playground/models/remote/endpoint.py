@@ -73,13 +73,20 @@ class Response:
         return " ".join(str(error).split())
 
 
+def http_url(text: str) -> httpx.URL | None:
+    """The address of a server, which may be typed without `http://`. None if the text is no such thing."""
+    try:
+        url = httpx.URL(text.strip() if "://" in text else f"http://{text.strip()}")
+    except httpx.InvalidURL:
+        return None
+    is_usable = url.scheme in ("http", "https") and url.host and 0 < (url.port or 80) < 65536
+    return url if is_usable else None
+
+
 def base_of(url: str) -> str:
     """A server's address with no `/v1` at its end. The address of any of its routes will do."""
-    try:
-        parsed = httpx.URL(url.strip() if "://" in url else f"http://{url.strip()}")
-    except httpx.InvalidURL:
-        parsed = httpx.URL()
-    if parsed.scheme not in ("http", "https") or not parsed.host or not 0 < (parsed.port or 80) < 65536:
+    parsed = http_url(url)
+    if parsed is None:
         raise PlaygroundError("The url must be a server's address, such as http://localhost:8000.")
     if parsed.userinfo or parsed.query:
         raise PlaygroundError("The url can't hold a password or a query. Give a key as api_key.")

@@ -18,7 +18,7 @@ from starlette.types import Receive, Scope, Send
 
 from playground.errors import PlaygroundError
 from playground.limits import current_limits
-from playground.models.remote.endpoint import cause_of
+from playground.models.remote.endpoint import cause_of, http_url
 from playground.server.exchange import keys_among
 from playground.server.exchanges import Exchanges
 from playground.server.v1.errors import error_body
@@ -43,11 +43,8 @@ _NEVER_A_PAGE = [(b"content-security-policy", b"sandbox"), (b"x-content-type-opt
 
 def upstream_address(url: str) -> str:
     """What a client would have as its `base_url`. An address with no path gets `/v1`."""
-    try:
-        parsed = httpx.URL(url.strip() if "://" in url else f"http://{url.strip()}")
-    except httpx.InvalidURL:
-        parsed = httpx.URL()
-    if parsed.scheme not in ("http", "https") or not parsed.host or not 0 < (parsed.port or 80) < 65536:
+    parsed = http_url(url)
+    if parsed is None:
         raise PlaygroundError("The upstream must be a server's address, such as http://localhost:8000/v1.")
     if parsed.userinfo or parsed.query:
         raise PlaygroundError("The upstream's address can't hold a password or a query. Your client sends its own.")

@@ -3,7 +3,6 @@
 import itertools
 import random
 
-import lark
 import numpy as np
 import pytest
 
@@ -11,6 +10,7 @@ import playground as pg
 from playground.constraints.engines.llguidance.lark_text import grammar_of
 from playground.constraints.grammar.source import GrammarSource
 from playground.limits import Limits
+from tests.lark_oracle import parsed_by_lark
 from tests.random_grammars import TEXTS, random_grammar, short_texts, written
 from tests.support import DATA, Scripted, read_cases
 
@@ -89,16 +89,8 @@ def test_lark_itself_reads_a_grammar_the_same_way(text, letters):
 
 
 def agreed_with_lark(text, letters):
-    parser = lark.Lark(text, lexer="dynamic_complete", ambiguity="forest")
-
-    def parses(candidate):
-        try:
-            return bool(parser.parse(candidate))
-        except lark.UnexpectedInput:
-            return False
-
     texts = ["".join(found) for length in range(5) for found in itertools.product(letters, repeat=length)]
-    expected = list(filter(parses, texts))
+    expected = parsed_by_lark(text, texts)
     assert allowed(pg.Grammar(text), texts) == expected, text
     return expected
 

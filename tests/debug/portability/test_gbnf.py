@@ -4,7 +4,6 @@ import itertools
 import random
 import re
 
-import lark
 import pytest
 
 import playground as pg
@@ -14,6 +13,7 @@ from playground.debug.portability import gbnf
 from playground.debug.portability.gbnf import gbnf_diagnostics, nearest_gbnf
 from playground.limits import Limits
 from tests.gbnf_faults import OTHERS, UNREADABLE_IN_B9222
+from tests.lark_oracle import parsed_by_lark
 from tests.random_grammars import TEXTS, random_grammar, short_texts, written
 from tests.support import DATA
 
@@ -112,18 +112,10 @@ def test_random_lark_grammars_become_gbnf_of_the_same_language():
     ],
 )
 def test_a_lark_grammar_becomes_gbnf_that_agrees_with_lark(text, letters):
-    parser = lark.Lark(text, lexer="dynamic_complete", ambiguity="forest")
-
-    def parses(candidate):
-        try:
-            return bool(parser.parse(candidate))
-        except lark.UnexpectedInput:
-            return False
-
     grammar = pg.Grammar(text)
     texts = texts_over(letters)
     assert [(each.code, each.effect) for each in gbnf_diagnostics(grammar)] == [("not-gbnf", "refuses")]
-    assert allowed_by_xgrammar(nearest_gbnf(grammar).repaired, texts) == list(filter(parses, texts)) != []
+    assert allowed_by_xgrammar(nearest_gbnf(grammar).repaired, texts) == parsed_by_lark(text, texts) != []
 
 
 @pytest.mark.parametrize(
