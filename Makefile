@@ -32,7 +32,7 @@ bench-short: .venv/development
 
 bench: bench-short
 	$(BIN)/python -m benchmarks.peers first_mask fifty_states rubric_table multiple_choice
-	MODEL=HuggingFaceTB/SmolLM2-360M-Instruct $(BIN)/python -m benchmarks.peers six_fields loose_regex fifty_states many_prompts
+	MODEL=HuggingFaceTB/SmolLM2-360M-Instruct $(BIN)/python -m benchmarks.peers six_fields loose_regex fifty_states many_prompts gguf
 	$(BIN)/python -m benchmarks.experiments
 	$(BIN)/python -m benchmarks.sampling
 	$(BIN)/python -m benchmarks.scaling

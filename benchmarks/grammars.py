@@ -29,7 +29,7 @@ def feedback() -> None:
     for number in range(21):
         request = {"values": {"kind": "Grammar", "grammar": QUERY.replace("DISTINCT", f"D{number}")}, "thorough": False}
         started = time.perf_counter()
-        assert "llguidance" in check(request)["below"]
+        assert "dp-samples" in check(request)["html"]
         checked = time.perf_counter()
         preview(request)
         seconds.append((checked - started, time.perf_counter() - started))

@@ -17,7 +17,7 @@ PATTERNS = [r"\d{%d}-\d{4}", r"[A-Z][a-z]{1,%d}", r"[\w.]{1,%d}@\w+\.com", r"(ye
 TIME_TO_FEEDBACK = """pattern => new Promise(resolve => {
   const box = document.querySelector("#pattern textarea"), started = performance.now();
   const observer = new MutationObserver(() => resolve(performance.now() - started));
-  observer.observe(document.getElementById("below-trial"), {childList: true});
+  observer.observe(document.getElementById("feedback"), {childList: true, subtree: true});
   box.value = pattern;
   box.dispatchEvent(new Event("input", {bubbles: true}));
 })"""

@@ -172,7 +172,7 @@ def gets_feedback(address):
     text = f"x{next(NUMBERS)}"
     body = {"session_hash": uuid4().hex, "component_id": _ids(address, "feedback")[0], "fn_name": "check"}
     values = {"values": {"pattern": text}, "thorough": False}
-    return text in _posted(address, "component_server", body | {"data": values})["below"]
+    return text in _posted(address, "component_server", body | {"data": values})["html"]
 
 
 def forget_to_fetch(address, client):
