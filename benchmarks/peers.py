@@ -239,6 +239,7 @@ def against_llama_cpp(kind, converted):
             f"64 tokens under a loose regex on {title}, against llama-cpp-python generating freely at {kind}",
             lambda n, ours=ours: pg.generate(ours(), essay(n), regex, max_tokens=64),
             freely,
+            rounds=12,
         )
 
 

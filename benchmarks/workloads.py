@@ -50,7 +50,7 @@ def extraction_with_keys(number):
 
 
 def essay(number):
-    return f"Write a long essay about {TOPICS[number]}."
+    return f"Write a long essay about {TOPICS[number % 6]}."
 
 
 def essays(number, count=16):
