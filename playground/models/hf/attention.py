@@ -14,8 +14,9 @@ from playground.models.hf.decoder_weights import DecoderWeights
 
 # On a CPU, a call to torch's attention costs more than the products of a few tokens with a short cache.
 _FEW_TOKENS = 4
-# Up to this many multiplications for a token, NumPy's OpenBLAS starts no threads that would compete with torch's.
-_SMALL_PRODUCT = 2**18
+# Up to this many multiplications for a token, NumPy is the quicker, and its OpenBLAS starts no threads that would
+# compete with torch's. OpenBLAS has kernels for small matrices where there is AVX-512, so there it stays ahead longer.
+_SMALL_PRODUCT = 2**18 if torch.backends.cpu.get_cpu_capability() == "AVX512" else 2**16
 
 
 class Segment(NamedTuple):
