@@ -32,13 +32,14 @@ def build_page(service: Service) -> tuple[gr.Blocks, str]:
     with ApiBlocks(title=TITLE, analytics_enabled=False, fill_width=True, delete_cache=delete_cache) as page:
         with gr.Row(elem_id="top"):
             gr.HTML(f"<h1>{TITLE}</h1>", elem_id="title", apply_default_css=False)
-            picker = Picker(page, service)
+            picker = Picker(service)
         add_welcome()
         forms = []
         with gr.Tabs():
             for title, tab_class in _TABS.items():
                 with gr.Tab(title, id=tab_class.name):
                     forms.append(tab_class(page, service, picker).fields)
+        picker.load_on_pick(page)
         add_api(service)
     return page, _styles(forms) + _scripts(forms)
 

@@ -36,7 +36,7 @@ def picked_for(model: dict[str, Any]) -> dict[str, str]:
 
 
 class Picker:
-    def __init__(self, page: gr.Blocks, service: Service) -> None:
+    def __init__(self, service: Service) -> None:
         self.service = service
         labels = [_label(name) for name in service.policy.models]
         gr.HTML('<span aria-hidden="true">Model</span>', elem_id="model-label", apply_default_css=False)
@@ -62,8 +62,11 @@ class Picker:
         if not service.policy.why_not_ask():
             scripted(["assets/model_connection.js"], "model-connection", [self.connect])
         self._latest_pick: dict[str | None, object] = {}  # by session
+
+    def load_on_pick(self, page: gr.Blocks) -> None:
+        """Call this after the tabs are built. Gradio runs an event's listeners in turn, and this one lasts the load."""
         # On a public server a pick would let any visitor start downloads and evict others' models.
-        if not (service.policy.public or service.policy.upstream):
+        if not (self.service.policy.public or self.service.policy.upstream):
             gr.on(
                 [page.load, self.name.change, self.dtype.change],
                 self.load,

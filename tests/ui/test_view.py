@@ -55,6 +55,28 @@ def test_markup_shows_as_text_on_the_page_and_in_the_offline_export(serve, visit
         expect(shown.locator(".dp img")).to_have_count(0)
 
 
+def test_the_status_follows_a_pick_while_its_model_loads_and_after_a_reload(serve, visit):
+    released = threading.Event()
+
+    def loader(name, progress, **_):
+        if "1.7B" in name:
+            progress("Preparing the weights")
+            released.wait(60)
+        return saying([])
+
+    page = visit(serve(None, loader=loader))
+    status = page.locator("#model-status [role=status]")
+    expect(status).to_have_text("Ready")
+    page.locator("#model input").click()
+    page.get_by_role("option", name="1.7B").click()
+    expect(status).to_have_text("Preparing the weights…")
+    page.reload()
+    expect(page.locator("#model input")).to_have_value(re.compile(r"1\.7B"))
+    expect(status).to_have_text("Preparing the weights…")
+    released.set()
+    expect(status).to_have_text("Ready")
+
+
 def test_examples_and_saved_runs_open_while_the_model_is_still_loading(serve, visit, tmp_path):
     released = threading.Event()
 

@@ -13,6 +13,7 @@ Weights = dict[str, Any]
 _HALF_DTYPES = {"BF16": torch.bfloat16, "F16": torch.float16}  # by their names in a safetensors file
 HALF_DTYPES = tuple(_HALF_DTYPES.values())
 READ_ERRORS = (OSError, SafetensorError)
+_LFS_POINTER = b"version https://git-lfs"  # what a clone has in place of a large file that was not fetched
 
 
 class Checkpoint(NamedTuple):
@@ -33,6 +34,21 @@ def open_checkpoint(folder: Path) -> Checkpoint:
         return Checkpoint({}, None)
     stored = {tensor.get_dtype() for tensor in weights.values()}
     return Checkpoint(weights, _HALF_DTYPES.get(stored.pop()) if len(stored) == 1 else None)
+
+
+def damage_in(folder: Path) -> str | None:
+    """A sentence about the first safetensors file that can't be opened, if there is one."""
+    for path in sorted(folder.glob("model*.safetensors")):
+        try:
+            safe_open(path, framework="pt", backend="pread")
+        except SafetensorError:
+            with path.open("rb") as file:
+                if file.read(len(_LFS_POINTER)) == _LFS_POINTER:
+                    return f"{path.name} is only a Git LFS pointer. Run `git lfs pull` in that folder."
+            return f"{path.name} is cut short or damaged. Delete it, and download it again."
+        except OSError:  # its own message says more
+            return None
+    return None
 
 
 def _files(folder: Path) -> list[Path]:

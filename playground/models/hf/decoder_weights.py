@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from playground.models.hf.checkpoint import Weights
 from playground.models.hf.cpu_tuning import can_pack, in_16_bits, pack, slice_among_cores
+from playground.models.hub import Progress
 from playground.models.memory import release_memory
 
 
@@ -45,7 +46,7 @@ class Layer:
 class DecoderWeights:
     """It takes each tensor out of the `weights` that it is given, so that none of them is in memory twice."""
 
-    def __init__(self, config: Any, weights: Weights, device: torch.device, dtype: torch.dtype) -> None:
+    def __init__(self, config: Any, weights: Weights, device: torch.device, dtype: torch.dtype, say: Progress) -> None:
         self.device = device
         self.dtype = dtype
         self.heads: int = config.num_attention_heads
@@ -68,6 +69,7 @@ class DecoderWeights:
         self.norm = self._norm("model.norm.weight")
         self.layers: list[Layer] = []
         for number in range(config.num_hidden_layers):
+            say(f"Preparing the weights: layer {number + 1} of {config.num_hidden_layers}")
             self.layers.append(self._layer(f"model.layers.{number}."))
             release_memory()  # the copies that packing made
         if self.is_float32_on_cpu:

@@ -15,7 +15,7 @@ from playground.errors import PlaygroundError
 from playground.models import hub, model_files
 from playground.models.hf.architecture import TESTED
 from playground.models.hf.batched import BatchedModel
-from playground.models.hf.checkpoint import HALF_DTYPES, open_checkpoint
+from playground.models.hf.checkpoint import HALF_DTYPES, damage_in, open_checkpoint
 from playground.models.hf.cpu_tuning import can_pack, tune_for_cpu
 from playground.models.hf.decoder import is_supported
 from playground.models.hf.model import HfModel, end_ids
@@ -55,7 +55,7 @@ def load_model(name: str, device: Any, dtype: Any, progress: hub.Progress | None
         model: HfModel | BatchedModel | None = None
         if is_supported(config):
             checkpoint = open_checkpoint(folder)
-            model = on_our_own_pass(on_transformers(checkpoint.half_dtype), checkpoint, precision)
+            model = on_our_own_pass(on_transformers(checkpoint.half_dtype), checkpoint, precision, say)
             release_memory()
         if model is None:  # another architecture, or one that failed the trial and must be loaded afresh
             model = on_transformers()
@@ -85,7 +85,8 @@ def _network(name: str, folder: Path, place: torch.device, precision: torch.dtyp
             f"The device ran out of memory while {name} was loading. Pick a smaller model."
         ) from error
     except Exception as error:  # each file format has errors of its own
-        raise PlaygroundError(f"The weights of {name} can't be read: {_first_line(error)}") from error
+        cause = damage_in(folder) or _first_line(error)
+        raise PlaygroundError(f"The weights of {name} can't be read: {cause}") from error
     if report["missing_keys"]:
         raise PlaygroundError(f"The weights of {name} are incomplete: {min(report['missing_keys'])} is missing.")
     return network

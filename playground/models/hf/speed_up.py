@@ -17,11 +17,12 @@ from playground.models.hf.decoder import Decoder, Rotary
 from playground.models.hf.decoder_weights import DecoderWeights
 from playground.models.hf.model import HfModel
 from playground.models.hf.runner import TRIAL_ERRORS, are_close
+from playground.models.hub import Progress
 
 _LOG = logging.getLogger(__name__)
 
 
-def on_our_own_pass(model: HfModel, checkpoint: Checkpoint, dtype: torch.dtype) -> BatchedModel | None:
+def on_our_own_pass(model: HfModel, checkpoint: Checkpoint, dtype: torch.dtype, say: Progress) -> BatchedModel | None:
     """None if the trial fails. The model that is given loses its weights either way.
 
     Both compute in `dtype`, though the given one may hold its weights in the checkpoint's 16 bits.
@@ -39,7 +40,8 @@ def on_our_own_pass(model: HfModel, checkpoint: Checkpoint, dtype: torch.dtype) 
             expected, _ = model.runner.forward(tokens, cache=False, last=5)
         finally:
             network.to_empty(device="meta")
-        batched = BatchedModel(model, Decoder(DecoderWeights(network.config, weights, device, dtype), rotary))
+        decoder = Decoder(DecoderWeights(network.config, weights, device, dtype, say), rotary)
+        batched = BatchedModel(model, decoder)
         context = batched.context(private=True)
         found = np.concatenate([context.logits(tokens[:end], last) for end, last in ((3, 2), (4, 1), (6, 2))])
     except (*TRIAL_ERRORS, *READ_ERRORS) as error:

@@ -132,27 +132,28 @@ def test_16_bit_arithmetic_is_batched_and_close(family, dtype):
 
 
 @needs_packing
-def test_a_load_stops_between_two_layers_when_its_caller_has_gone(tmp_path, monkeypatch):
+def test_a_load_counts_its_layers_and_stops_when_its_caller_has_gone(tmp_path):
     save(tmp_path, num_hidden_layers=6)
-    layers = []
-    monkeypatch.setattr("playground.models.hf.decoder_weights.release_memory", lambda: layers.append(1))
-    with Caller("visitor", lambda: len(layers) >= 2).served(), pytest.raises(Cancelled):
-        pg.load(tmp_path, device="cpu")
-    assert len(layers) == 2
+    lines = []
+    with Caller("visitor", lambda: "layer 3" in "".join(lines)).served(), pytest.raises(Cancelled):
+        pg.load(tmp_path, device="cpu", progress=lines.append)
+    assert lines[-2:] == ["Preparing the weights: layer 2 of 6", "Preparing the weights: layer 3 of 6"]
 
 
 @pytest.mark.parametrize(
-    ("file", "spoil"),
+    ("file", "spoil", "cause"),
     [
-        ("model-00001-of-*", lambda path: path.write_bytes(path.read_bytes()[:-100])),
-        ("model-00002-of-*", lambda path: path.unlink()),
-        ("*.index.json", lambda path: path.write_text("[]")),
+        ("model-00002-*", lambda path: path.write_bytes(path.read_bytes()[:-100]), "model-00002-.* is cut short"),
+        ("model-00002-*", lambda path: path.write_bytes(b""), "model-00002-.* is cut short"),
+        ("model-00001-*", lambda path: path.write_text("version https://git-lfs.github.com/spec/v1\n"), "git lfs pull"),
+        ("model-00002-*", lambda path: path.unlink(), "model-00002-"),
+        ("*.index.json", lambda path: path.write_text("[]"), ""),
     ],
 )
-def test_a_damaged_checkpoint_is_named(tmp_path, file, spoil):
+def test_a_damaged_checkpoint_is_named(tmp_path, file, spoil, cause):
     save(tmp_path, shard="10kB")
     spoil(next(tmp_path.glob(file)))
-    with pytest.raises(pg.PlaygroundError, match=r"weights of .* can't be read"):
+    with pytest.raises(pg.PlaygroundError, match=f"weights of .* can't be read: .*{cause}"):
         pg.load(tmp_path, device="cpu")
 
 
