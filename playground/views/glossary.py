@@ -47,6 +47,6 @@ GLOSSARY = {
     "temperature": "How much chance plays in choosing a token. At 0 the likeliest allowed token always wins.",
     "top-p": "Only the likeliest tokens, up to this share of the probability, can be drawn.",
     "chat template": "The markers that a chat model expects around each message.",
-    "precision": "How many bits hold each of the model's numbers. Fewer save memory, and shift the probabilities.",
+    "precision": "How many bits hold each of the model's numbers. Fewer shift the probabilities, and can save memory.",
     "engine": "The program that works out the mask. Outlines runs state machines, and llguidance runs grammars.",
 }
