@@ -13,6 +13,8 @@ Weights = dict[str, Any]
 _HALF_DTYPES = {"BF16": torch.bfloat16, "F16": torch.float16}  # by their names in a safetensors file
 HALF_DTYPES = tuple(_HALF_DTYPES.values())
 READ_ERRORS = (OSError, SafetensorError)
+_INDEX = "model.safetensors.index.json"
+_INDEX_ERRORS = (ValueError, LookupError, TypeError, AttributeError)  # it may hold any text, or any JSON
 _LFS_POINTER = b"version https://git-lfs"  # what a clone has in place of a large file that was not fetched
 
 
@@ -30,15 +32,21 @@ def open_checkpoint(folder: Path) -> Checkpoint:
             file: Any = safe_open(path, framework="pt", backend="pread")
             names = file.keys()
             weights |= {name: file.get_slice(name) for name in names if name.endswith(("weight", "bias"))}
-    except (*READ_ERRORS, ValueError, LookupError, TypeError, AttributeError):  # the index may hold anything
+    except (*READ_ERRORS, *_INDEX_ERRORS):
         return Checkpoint({}, None)
     stored = {tensor.get_dtype() for tensor in weights.values()}
     return Checkpoint(weights, _HALF_DTYPES.get(stored.pop()) if len(stored) == 1 else None)
 
 
 def damage_in(folder: Path) -> str | None:
-    """A sentence about the first safetensors file that can't be opened, if there is one."""
-    for path in sorted(folder.glob("model*.safetensors")):
+    """A sentence about the first of the checkpoint's files that is damaged, if one is."""
+    try:
+        paths = _files(folder)
+    except OSError:  # there are no safetensors files
+        return None
+    except _INDEX_ERRORS:
+        return f"{_INDEX} is damaged. Delete it, and download it again."
+    for path in paths:
         try:
             safe_open(path, framework="pt", backend="pread")
         except SafetensorError:
@@ -56,5 +64,5 @@ def _files(folder: Path) -> list[Path]:
     single = folder / "model.safetensors"
     if single.is_file():
         return [single]
-    index = json.loads((folder / "model.safetensors.index.json").read_bytes())
+    index = json.loads((folder / _INDEX).read_bytes())
     return [folder / name for name in sorted(set(index["weight_map"].values()))]

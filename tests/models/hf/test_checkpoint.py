@@ -147,7 +147,8 @@ def test_a_load_counts_its_layers_and_stops_when_its_caller_has_gone(tmp_path):
         ("model-00002-*", lambda path: path.write_bytes(b""), "model-00002-.* is cut short"),
         ("model-00001-*", lambda path: path.write_text("version https://git-lfs.github.com/spec/v1\n"), "git lfs pull"),
         ("model-00002-*", lambda path: path.unlink(), "model-00002-"),
-        ("*.index.json", lambda path: path.write_text("[]"), ""),
+        ("*.index.json", lambda path: path.write_text("[]"), "index.json is damaged"),
+        ("*.index.json", lambda path: path.write_text(""), "index.json is damaged"),
     ],
 )
 def test_a_damaged_checkpoint_is_named(tmp_path, file, spoil, cause):
