@@ -9,10 +9,10 @@ from urllib.request import Request, urlopen
 import playground as pg
 from benchmarks.server import opened, served
 from benchmarks.timing import compare
+from benchmarks.workloads import LOOSE
 from tests.support import SMOL
 from tests.ui.actions import field, press, start_run
 
-LOOSE = r"[A-Za-z0-9 ,.'\n-]+~"
 PATTERNS = [r"\d{%d}-\d{4}", r"[A-Z][a-z]{1,%d}", r"[\w.]{1,%d}@\w+\.com", r"(yes|no){%d}(", r"(?=.*\d)\w{%d,20}"]
 TIME_TO_FEEDBACK = """pattern => new Promise(resolve => {
   const box = document.querySelector("#pattern textarea"), started = performance.now();

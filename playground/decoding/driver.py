@@ -104,7 +104,8 @@ class Driver:
         model = state.plan.model
         if not state.steps or not isinstance(model, Batching):
             return []
-        return looked_up(state.tokens, model.spare_tokens())
+        spare = model.spare_tokens()
+        return looked_up(state.tokens, spare) if spare else []
 
 
 class Stream(Iterator[Step]):

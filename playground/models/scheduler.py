@@ -94,7 +94,7 @@ class Scheduler:
 
     def run_batched(self, run: Callable[[list[Item]], list[Result]], item: Item, work: float, cost: Cost) -> Result:
         """`run([item])[0]`, perhaps with the items of others who wait with the same `run`, which may be repeated."""
-        caller = current_caller() or self._caller_of_thread()
+        caller = self._caller()
         turn = _Turn(caller, run, item, work, cost, cost.chunk)
         with self._changed:
             others = {waiting.caller.client for waiting in self._turns}
@@ -116,12 +116,14 @@ class Scheduler:
 
     def has_others(self) -> bool:
         """Whether another request is waiting for a pass, or is due back for one."""
-        caller = current_caller() or self._caller_of_thread()
+        caller = self._caller()
         with self._changed:
             return bool(self._turns) or any(other is not caller for other in self._still_expected())
 
-    def _caller_of_thread(self) -> Caller:
+    def _caller(self) -> Caller:
         """Outside a server, each thread counts as a client of its own."""
+        if caller := current_caller():
+            return caller
         if not hasattr(self._own, "caller"):
             self._own.caller = Caller(object())
         return cast(Caller, self._own.caller)

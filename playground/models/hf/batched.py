@@ -230,16 +230,15 @@ class _Input:
         positions = list(range(start, end))
         visible = None
         if len(part) > 1 or part.stop > first_node or end > window:
-            seen = np.tri(len(part), end, start, dtype=bool)
+            visible = np.tri(len(part), end, start, dtype=bool)
             for row, index in enumerate(part):
                 if index >= first_node:
                     path = self.paths[index - first_node]
                     positions[row] = trunk + len(path) - 1
-                    seen[row, trunk:] = False
-                    seen[row, path[-int(min(window, len(path))) :]] = True
+                    visible[row, trunk:] = False
+                    visible[row, path[-int(min(window, len(path))) :]] = True
                 window_start = max(0, positions[row] - window + 1)
-                seen[row, : int(min(trunk, window_start))] = False
-            visible = seen
+                visible[row, : int(min(trunk, window_start))] = False
         wanted = min(len(part), max(0, part.stop - (len(self.tokens) - self.wanted)))
         return Segment(self.cache, start, self.tokens[part.start : part.stop], positions, visible, wanted)
 
